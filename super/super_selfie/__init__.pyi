@@ -1,0 +1,14 @@
+from .analysis import Portrait as Portrait
+from .analysis import analyse as analyse
+from .analysis import inspect as inspect
+from .blending import blend as blend
+from .edit import Edit as Edit
+from .errors import NoFaceError as NoFaceError
+from .errors import SelfieError as SelfieError
+from .photo import Box as Box
+from .photo import Photo as Photo
+from .records import FaceInfo as FaceInfo
+from .records import Parts as Parts
+from .records import Rendering as Rendering
+from .rendering import render as render
+from .rendering import warm_up as warm_up

@@ -1,0 +1,49 @@
+"""What the user asks for. Standard library only, so that option parsing stays instant."""
+
+from dataclasses import dataclass
+
+from .errors import SelfieError
+
+DISTANCE_RANGE_CM = (15.0, 1000.0)
+FOCAL_RANGE_MM = (8.0, 1200.0)
+PORTRAIT_DISTANCE_CM = 150.0
+MAX_YAW_DEG = 35.0
+MAX_YAW_WITH_REFERENCES_DEG = 45.0
+MAX_PITCH_DEG = 25.0
+MAX_ROLL_DEG = 45.0
+
+
+def check_range(name: str, value: float | None, low: float, high: float, unit: str) -> None:
+    """Refuse a number outside its range, NaN included. None passes."""
+    if value is not None and not low <= value <= high:
+        raise SelfieError(f"The {name} must be between {low:g} and {high:g} {unit}, not {value:g}.")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """A new camera distance and a new head pose. None leaves that part as it is.
+
+    Positive yaw turns the face to image right, pitch up, roll clockwise. The angles are a change or, with
+    `absolute`, the pose to reach. With `only_farther`, a camera already beyond `distance_cm` stays where it is.
+    """
+
+    distance_cm: float | None = None
+    yaw_deg: float | None = None
+    pitch_deg: float | None = None
+    roll_deg: float | None = None
+    absolute: bool = False
+    with_body: bool = False
+    only_farther: bool = False
+
+    def __post_init__(self) -> None:
+        check_range("distance", self.distance_cm, *DISTANCE_RANGE_CM, "cm")
+        check_range("yaw", self.yaw_deg, -MAX_YAW_WITH_REFERENCES_DEG, MAX_YAW_WITH_REFERENCES_DEG, "degrees")
+        check_range("pitch", self.pitch_deg, -MAX_PITCH_DEG, MAX_PITCH_DEG, "degrees")
+        check_range("roll", self.roll_deg, -MAX_ROLL_DEG, MAX_ROLL_DEG, "degrees")
+
+    @classmethod
+    def undistort(cls, distance_cm: float | None = None) -> "Edit":
+        """Move to `distance_cm`; without one, back away to a portrait distance and never come closer."""
+        if distance_cm is None:
+            return cls(PORTRAIT_DISTANCE_CM, only_farther=True)
+        return cls(distance_cm)
