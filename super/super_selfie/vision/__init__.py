@@ -1,0 +1,1 @@
+"""What is in a photo: its faces, each person's matte, and the background behind them."""
