@@ -1,0 +1,11 @@
+"""The paper's engine: invert the photo into EG3D, then draw the head from any camera.
+
+`status` works without PyTorch; `engine` is the way in for the rest of the library.
+"""
+
+import os
+
+# PyTorch reads both once, as it starts. Without huge pages, a CPU spends much of each step on page faults.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# Some releases lack an operator or two on Apple's GPU, such as the gradient of grid_sample.
+os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")
