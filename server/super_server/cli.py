@@ -1,0 +1,176 @@
+"""The `super-selfie` command. Each command imports what it needs when it runs, so that `--help` answers at once."""
+
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from super_selfie import edit as limits
+from super_selfie.edit import Edit
+from super_selfie.errors import SelfieError
+
+from .cli_request import Lens, Request
+
+Command = TypeVar("Command", bound=Callable[..., None])
+# Files are checked when they are read, so that a bad one does not stop the others.
+FILE = click.Path(path_type=Path, readable=False)
+DISTANCES = "{:g} to {:g}".format(*limits.DISTANCE_RANGE_CM)
+
+
+class Commands(click.Group):
+    """Turns the failures that have a sentence for the user into that sentence and status 1."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except SelfieError as error:
+            raise click.ClickException(str(error)) from error
+
+
+def face_choice(text: str) -> int | str:
+    """A face's number, or "all"."""
+    if text != "all" and not (text.isdecimal() and int(text) > 0):
+        raise ValueError(f"{text!r} is neither a face's number, from 1, nor 'all'.")
+    return text if text == "all" else int(text)
+
+
+def lens_options(command: Command) -> Command:
+    focal = click.option("--focal", "focal_mm", type=float, metavar="MM", help="The 35 mm equivalent focal length.")
+    distance = click.option(
+        "--from", "from_cm", type=float, metavar="CM", help="How far the camera was.  [default: Exif, else estimated]"
+    )
+    return distance(focal(command))
+
+
+def edit_options(command: Command) -> Command:
+    """What `undistort` and `rotate` share. The names are the fields of `Request`."""
+    options: list[Callable[[Command], Command]] = [
+        click.argument("photos", metavar="PHOTO...", nargs=-1, required=True, type=FILE),
+        click.option(
+            "-o",
+            "--output",
+            "out",
+            required=True,
+            metavar="OUT",
+            help="A file (.jpg, .png, .tif, .webp or .heic) or, for several photos, a folder.",
+        ),
+        lens_options,
+        click.option(
+            "--face", type=face_choice, metavar="N|all", help="Which face, from 1.  [default: the largest editable]"
+        ),
+        click.option("--mask", metavar="FILE", help="Also write the mask: white from the photo, black filled in."),
+        click.option(
+            "--reference",
+            "references",
+            multiple=True,
+            type=FILE,
+            metavar="PHOTO",
+            help="Another photo of the person, to take hidden parts from. Repeatable.",
+        ),
+        click.option(
+            "--engine",
+            type=click.Choice(["head", "eg3d"]),
+            default="head",
+            show_default=True,
+            help="For what eg3d needs, see `super-selfie models`.",
+        ),
+        click.option(
+            "--steps", type=click.IntRange(0), default=200, show_default=True, metavar="N", help="Steps of eg3d."
+        ),
+    ]
+    for option in reversed(options):
+        command = option(command)
+    return command
+
+
+def _edit(edit: Edit, from_cm: float | None, focal_mm: float | None, **options: Any) -> None:
+    request = Request(edit, Lens(from_cm, focal_mm), **options)
+    tasks = request.tasks()
+    from .cli_edit import run
+
+    if not run(request, tasks):
+        raise SystemExit(1)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="super-selfie")
+def commands() -> None:
+    """Undistort selfies and turn heads. Photos never leave this computer."""
+
+
+@commands.command()
+@edit_options
+@click.option(
+    "--to",
+    "to_cm",
+    type=float,
+    metavar="CM",
+    help=f"The new distance, {DISTANCES}.  [default: {limits.PORTRAIT_DISTANCE_CM:g}, but never closer]",
+)
+def undistort(to_cm: float | None, **options: Any) -> None:
+    """Make a selfie look as if taken from farther away."""
+    _edit(Edit.undistort(to_cm), **options)
+
+
+@commands.command()
+@edit_options
+@click.option(
+    "--yaw",
+    type=float,
+    metavar="DEG",
+    help=f"To image right; up to {limits.MAX_YAW_DEG:g} either way, {limits.MAX_YAW_WITH_REFERENCES_DEG:g} with "
+    "references.",
+)
+@click.option("--pitch", type=float, metavar="DEG", help=f"Up; up to {limits.MAX_PITCH_DEG:g} either way.")
+@click.option("--roll", type=float, metavar="DEG", help=f"Clockwise; up to {limits.MAX_ROLL_DEG:g} either way.")
+@click.option("--absolute", is_flag=True, help="The angles are the pose to reach; 0 faces the camera.")
+@click.option("--with-body", is_flag=True, help="Turn the whole person, not the head on its neck.")
+@click.option("--to", "to_cm", type=float, metavar="CM", help=f"Also move the camera to this distance, {DISTANCES}.")
+def rotate(
+    to_cm: float | None,
+    yaw: float | None,
+    pitch: float | None,
+    roll: float | None,
+    absolute: bool,
+    with_body: bool,
+    **options: Any,
+) -> None:
+    """Turn the head."""
+    _edit(Edit(to_cm, yaw, pitch, roll, absolute, with_body), **options)
+
+
+@commands.command()
+@click.argument("photo", type=FILE)
+@lens_options
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+def inspect(photo: Path, from_cm: float | None, focal_mm: float | None, as_json: bool) -> None:
+    """List the faces with their poses and distances."""
+    lens = Lens(from_cm, focal_mm)
+    from .cli_edit import faces_in
+    from .cli_report import faces_as_json, faces_as_text
+
+    faces = faces_in(photo, lens)
+    click.echo(faces_as_json(faces) if as_json else faces_as_text(faces))
+
+
+@commands.command()
+def models() -> None:
+    """Show the eg3d engine's checkpoints, and where to get them."""
+    from super_selfie.eg3d import status
+
+    click.echo(status.models_report())
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # any file name, on any terminal
+    try:
+        commands(prog_name="super-selfie")
+    except SystemExit as ending:
+        sys.stdout.flush()
+        sys.stderr.flush()
+        # Everything is written. Do not wait for an import that is no longer needed, nor for unloading the rest.
+        os._exit(ending.code if isinstance(ending.code, int) else 1)

@@ -1,0 +1,44 @@
+"""What `undistort` and `rotate` were asked to do, checked before anything slow is loaded."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from super_selfie.edit import DISTANCE_RANGE_CM, FOCAL_RANGE_MM, MAX_YAW_DEG, Edit, check_range
+from super_selfie.errors import SelfieError
+
+from .files_outputs import Task, plan
+
+
+@dataclass(frozen=True)
+class Lens:
+    """What the user knows of the camera: its distance or its focal length, or neither."""
+
+    from_cm: float | None
+    focal_mm: float | None
+
+    def __post_init__(self) -> None:
+        if self.from_cm is not None and self.focal_mm is not None:
+            raise SelfieError("Give either --from or --focal: each follows from the other.")
+        check_range("distance for --from", self.from_cm, *DISTANCE_RANGE_CM, "cm")
+        check_range("focal length", self.focal_mm, *FOCAL_RANGE_MM, "mm")
+
+
+@dataclass(frozen=True)
+class Request:
+    edit: Edit
+    lens: Lens
+    photos: tuple[Path, ...]
+    out: str
+    mask: str | None
+    face: int | Literal["all"] | None
+    references: tuple[Path, ...]
+    engine: Literal["head", "eg3d"]
+    steps: int
+
+    def __post_init__(self) -> None:
+        if not self.references:
+            check_range("yaw without a --reference", self.edit.yaw_deg, -MAX_YAW_DEG, MAX_YAW_DEG, "degrees")
+
+    def tasks(self) -> list[Task]:
+        return plan(self.photos, self.out, self.mask, self.references)
