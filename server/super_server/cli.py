@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import click
 
+from super_link.errors import LinkError
 from super_selfie import edit as limits
 from super_selfie.edit import Edit
 from super_selfie.errors import SelfieError
@@ -26,7 +27,7 @@ class Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except SelfieError as error:
+        except (SelfieError, LinkError) as error:
             raise click.ClickException(str(error)) from error
 
 
@@ -154,6 +155,45 @@ def inspect(photo: Path, from_cm: float | None, focal_mm: float | None, as_json:
 
     faces = faces_in(photo, lens)
     click.echo(faces_as_json(faces) if as_json else faces_as_text(faces))
+
+
+@commands.command()
+def serve() -> None:
+    """Run the server by hand, for a GIMP that cannot start it."""
+    from . import server
+
+    server.serve(ready=click.echo)
+
+
+@commands.command()
+@click.option("--remove", is_flag=True, help="Take the plug-in out instead.")
+def install_plugin(remove: bool) -> None:
+    """Put the plug-in into each GIMP 3 profile.
+
+    GIMP3_DIRECTORY names one profile instead.
+    """
+    from . import plugin
+
+    if remove:
+        click.echo(
+            "\n".join(f"Removed {folder}" for folder in plugin.uninstall()) or "No GIMP profile had the plug-in."
+        )
+    else:
+        click.echo("\n".join(f"Installed {folder}" for folder in plugin.install()))
+        click.echo('Restart GIMP, and look for "Undistort Selfie..." and "Rotate Head..." under Filters.')
+
+
+@commands.command()
+def doctor() -> None:
+    """Find why a menu entry is missing or the server is unreachable."""
+    from .doctor import examine
+
+    healthy = True
+    for finding in examine():
+        click.echo(f"PROBLEM  {finding.text}\n         {finding.cure}" if finding.cure else f"ok       {finding.text}")
+        healthy = healthy and not finding.cure
+    if not healthy:
+        raise SystemExit(1)
 
 
 @commands.command()

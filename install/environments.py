@@ -1,0 +1,127 @@
+"""Get uv, and have it make the product's environment and the tests'."""
+
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import List, Optional, Sequence, Union
+
+CHECKOUT = Path(__file__).resolve().parents[1]
+BUILD = CHECKOUT / "build"
+PYTHONS = ">=3.10,<3.13"  # as in pyproject.toml
+# MediaPipe asks for the OpenCV that needs libGL; `overrides.txt` drops that one.
+HEADLESS_OPENCV = "opencv-contrib-python-headless"
+# uv splits some paths at spaces, so these are relative to the checkout, where it runs.
+OVERRIDES = ["--overrides", "install/overrides.txt"]
+# Choose an older release that has a wheel for this system, rather than compile the newest.
+WHEELS_ONLY = [f"--no-build-package={name}" for name in ("exiv2", "llvmlite", "numba", "pillow", "pillow-heif")]
+
+Command = Sequence[Union[str, Path]]
+
+
+class InstallError(Exception):
+    """One sentence for the user."""
+
+
+def run(command: Command, cwd: Optional[Path] = None, **variables: str) -> int:
+    """Run a program whose output the user sees, and return its status."""
+    sys.stdout.flush()
+    return subprocess.call([str(word) for word in command], cwd=cwd and str(cwd), env=dict(os.environ, **variables))
+
+
+def _must(what: str, command: Command, cwd: Path = CHECKOUT) -> None:
+    if run(command, cwd):
+        raise InstallError(
+            f"{what} failed for the reason above; mend that (often the connection or a full disk), "
+            "then run the same command again."
+        )
+
+
+def succeeds(python: Path, code: str) -> bool:
+    """Whether this Python is there and runs the code."""
+    quiet = subprocess.DEVNULL
+    return python.exists() and not subprocess.call([str(python), "-I", "-c", code], stdout=quiet, stderr=quiet)
+
+
+def _python_in(environment: Path) -> Path:
+    return environment / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
+def _find_pip(scratch: Path) -> Command:
+    """A command that runs a pip new enough for uv's wheel, with nothing installed outside `scratch`."""
+    if importlib.util.find_spec("ensurepip") and not run([sys.executable, "-m", "venv", scratch / "venv"]):
+        pip: Command = [_python_in(scratch / "venv"), "-m", "pip"]
+        _must("Downloading pip", [*pip, "install", "--quiet", "pip>=21"])
+        return pip
+    if importlib.util.find_spec("pip"):
+        return [sys.executable, "-m", "pip"]
+    # Debian and Ubuntu ship Python without either, but lend pip's wheel to any user.
+    if shutil.which("apt-get") and not run(["apt-get", "download", "-qq", "python3-pip-whl"], scratch):
+        _must("Unpacking pip", ["dpkg-deb", "--extract", next(scratch.glob("*.deb")), scratch])
+        return [sys.executable, next(scratch.rglob("pip-*.whl")) / "pip"]
+    raise InstallError(
+        "This Python has neither venv nor pip; install one (on Debian or Ubuntu: "
+        "`sudo apt update && sudo apt install python3-venv`), then run the same command again."
+    )
+
+
+def find_uv() -> Path:
+    """The user's uv, else a copy that is kept in the checkout."""
+    own = BUILD / ("uv.exe" if os.name == "nt" else "uv")
+    found = Path(shutil.which("uv") or own)
+    if not found.exists():
+        print("Downloading uv, which provides the right Python and the packages.")
+        BUILD.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=str(BUILD)) as folder:
+            scratch = Path(folder)
+            # uv is one program that needs no Python, whatever its wheel says.
+            flags = ["--quiet", "--ignore-requires-python", "--only-binary=:all:", "--dest", folder]
+            _must("Downloading uv", [*_find_pip(scratch), "download", *flags, "uv>=0.8"])
+            shutil.unpack_archive(str(next(scratch.glob("uv-*.whl"))), folder, "zip")
+            program = next(scratch.glob(f"uv-*.data/scripts/{own.name}"))
+            program.chmod(0o755)
+            program.replace(own)
+    return found
+
+
+def _python_request() -> str:
+    """This Python if it will do; else uv finds or downloads one."""
+    return sys.executable if (3, 10) <= sys.version_info[:2] < (3, 13) else PYTHONS
+
+
+def _project(extras: List[str]) -> str:
+    return f".[{','.join(extras)}]" if extras else "."
+
+
+def product_python(uv: Path) -> Path:
+    """Where the product's Python is, or will be."""
+    tools = subprocess.check_output([str(uv), "tool", "dir", "--color=never"]).decode("utf-8").strip()
+    return _python_in(Path(tools) / "super-selfie")
+
+
+def install_product(uv: Path, extras: List[str]) -> None:
+    """Make the environment anew from uv's cache, so that nothing of an older or interrupted one is left."""
+    flags = ["--force", "--reinstall-package=super-selfie", "--compile-bytecode", *OVERRIDES, *WHEELS_ONLY]
+    command: Command = [uv, "tool", "install", "--python", _python_request(), *flags, "--with", HEADLESS_OPENCV]
+    _must("Installing the packages", [*command, _project(extras)])
+
+
+def remove_product(uv: Path) -> None:
+    _must("Removing the environment", [uv, "tool", "uninstall", "--quiet", "super-selfie"])
+
+
+def install_for_tests(uv: Path, extras: List[str]) -> Path:
+    """The Python of an environment that runs the checkout's own files. What is in it already stays."""
+    environment = BUILD / "venv"
+    python, unfinished = _python_in(environment), environment / "unfinished"
+    if unfinished.exists() or not succeeds(python, "pass"):
+        shutil.rmtree(str(environment), ignore_errors=True)
+        _must("Making an environment", [uv, "venv", "--quiet", "--python", _python_request(), environment])
+    unfinished.touch()
+    packages = ["--editable", _project(extras), HEADLESS_OPENCV]
+    _must("Installing the packages", [uv, "pip", "install", "--python", python, *OVERRIDES, *WHEELS_ONLY, *packages])
+    unfinished.unlink()
+    return python
