@@ -1,17 +1,28 @@
-"""Split a picture into the person and the background behind them."""
+"""Split a picture, at any size, into the person and the background behind them."""
 
 from dataclasses import dataclass
 
 import cv2
+import numba
 import numpy as np
 
-from ..photo import Array, resize
+from ..photo import Array, resize, white
+from .masks import bounds, spread
 from .matte import Separation
+from .plate import frozen, paint_plate
+from .threads import in_halves
 
 
 @dataclass(frozen=True, eq=False)
 class Cutout:
-    """alpha, hole: (H, W) uint8. foreground, plate: like the pixels."""
+    """Two layers that give back the picture when `foreground` is laid over `plate` by `alpha`.
+
+    alpha: (H, W) uint8; exactly 255 inside the person.
+    foreground: like the pixels. The picture inside the person, their own colour in the soft edge, and that colour
+        continued wherever `hole` is non-zero.
+    plate: like the pixels; the picture without the person.
+    hole: (H, W) uint8; how much of the plate's pixel is invented. Where it is 0, the plate is the picture.
+    """
 
     alpha: Array
     foreground: Array
@@ -20,11 +31,93 @@ class Cutout:
 
 
 def cut_out(separation: Separation, pixels: Array) -> Cutout:
+    """`pixels` is the whole frame at any scale: (H, W, C) uint8, or float32 with any alpha premultiplied."""
+    pixels = frozen(pixels)
     height, width = pixels.shape[:2]
-    alpha = resize(np.rint(separation.matte * 255).astype(np.uint8), width, height)
-    grown = cv2.dilate((separation.matte > 0).astype(np.uint8), np.ones((7, 7), np.uint8))
-    nearest = cv2.distanceTransformWithLabels(grown, cv2.DIST_L2, 3, labelType=cv2.DIST_LABEL_PIXEL)[1]
-    small = resize(pixels, *grown.shape[::-1])
-    hole = cv2.resize(grown, (width, height), interpolation=cv2.INTER_NEAREST)
-    plate = np.where(hole[..., None], resize(small[grown == 0][nearest - 1], width, height), pixels)
-    return Cutout(alpha, pixels, plate, hole)
+    plan = separation.plan
+    hole = resize(plan.cover, width, height)
+    size = min(width, plan.cover.shape[1]), min(height, plan.cover.shape[0])
+    small = resize(pixels, *size)
+    plate = paint_plate(plan, pixels, small, hole)
+
+    matte, cover = resize(separation.matte, *size), resize(plan.cover, *size)
+    box = bounds(cover > 0, 2)
+    at = box.slices
+    matte, small, behind = matte[at], small[at].astype(np.float32), resize(plate, *size)[at].astype(np.float32)
+    share = matte[..., None]
+    colour = spread((small - (1 - share) * behind) / np.maximum(share, 0.05), matte**3)
+    # Pixels finer than the matte's may be more or less opaque than it, but only next to its soft edge.
+    zoom = width / size[0]
+    square = np.ones((3, 3), np.uint8)
+    limits = cv2.merge([matte, cv2.erode(matte, square), np.minimum(1, zoom * cv2.dilate(matte, square))])
+
+    alpha = resize(np.rint(255 * separation.matte).astype(np.uint8), width, height)
+    foreground = pixels.copy()
+    inside = (cv2.erode(matte, np.ones((5, 5), np.uint8)) >= 1).view(np.uint8)
+    places = [
+        ((np.arange(n) + 0.5) * m / n - 0.5 - start).clip(0, length - 1.001)
+        for n, m, start, length in ((height, size[1], box.y, box.height), (width, size[0], box.x, box.width))
+    ]
+    maps = inside, limits, small, behind, colour
+    in_halves(_unmix, height, pixels, plate, hole, *places, *maps, white(pixels.dtype), alpha, foreground)
+    return Cutout(alpha, foreground, plate, hole)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _unmix(
+    start: int,
+    stop: int,
+    pixels: Array,
+    plate: Array,
+    hole: Array,
+    ys: Array,
+    xs: Array,
+    inside: Array,
+    limits: Array,
+    small: Array,
+    behind: Array,
+    colour: Array,
+    white: float,
+    alpha: Array,
+    foreground: Array,
+) -> None:
+    """Sharpen `alpha` and take the background out of `foreground`, along the outline.
+
+    Row y and column x lie at (ys[y], xs[x]) in the small maps: the limits of opacity, the picture, the plate and the
+    person's colour.
+    """
+    _, width, channels = pixels.shape
+    own = np.empty(4)
+    for y in range(start, stop):
+        for x in range(width):
+            if not hole[y, x] or inside[int(ys[y]), int(xs[x])]:
+                continue
+            v, u = ys[y], xs[x]
+            # What the small picture lacks, measured along the line from the background's colour to the person's.
+            along, length2 = 0.0, channels * (0.04 * white) ** 2
+            for c in range(channels):
+                own[c], background = _sample(colour, v, u, c), _sample(behind, v, u, c)
+                along += (own[c] - background) * (pixels[y, x, c] - _sample(small, v, u, c))
+                length2 += (own[c] - background) ** 2 + 4 * (plate[y, x, c] - background) ** 2
+            share = _sample(limits, v, u, 0) + along / length2
+            share = min(max(share, _sample(limits, v, u, 1)), _sample(limits, v, u, 2))
+            alpha[y, x] = int(255 * share + 0.5)
+            if alpha[y, x] == 255:
+                continue
+            # The fainter the person, the more of what is unexplained is the plate's error rather than their colour.
+            gain = share / (share**2 + 0.05 * (1 - share) ** 2)
+            for c in range(channels):
+                seen = pixels[y, x, c]
+                value = own[c] + gain * (seen - share * own[c] - (1 - share) * plate[y, x, c])
+                foreground[y, x, c] = min(max(value + 0.5 * (white > 1), min(seen, 0)), max(seen, white))
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _sample(picture: Array, y: float, x: float, channel: int) -> float:
+    top, left = np.uintp(y), np.uintp(x)
+    bottom, right = np.uintp(y + 1), np.uintp(x + 1)
+    upper = picture[top, left, channel] + (x - left) * (picture[top, right, channel] - picture[top, left, channel])
+    lower = picture[bottom, left, channel] + (x - left) * (
+        picture[bottom, right, channel] - picture[bottom, left, channel]
+    )
+    return float(upper + (y - top) * (lower - upper))

@@ -5,27 +5,81 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..photo import Array, Photo
+from ..photo import Array, Box, Photo, display, resize
 from . import mesh
-from .crops import Square, View
 from .faces import Face
-from .networks import SEGMENTER
+from .masks import bounds, grow, touching
+from .opacity import soften
+from .outline import opinion, snap
+from .people import own_part, polygon_mask
+from .plate import PlatePlan, plan_plate
+from .wisps import STRAND_REACH, find_wisps
+
+_LONGEST_PX = 1024
+_SMALL_FACE_LONGEST_PX = 2048
+_EYE_PX = 72  # the eye spacing at which the outline is found, and the least that the matte aims for
 
 
 @dataclass(frozen=True, eq=False)
 class Separation:
-    """matte, others: (h, w) float32 over the whole frame. eye_px: the eyes' spacing at that size."""
+    """One person, apart from the rest of the photo.
+
+    matte: (h, w) float32, the person's share of each pixel; the whole frame, scaled down.
+    others: the same for the other people, without fine hair; None if there are none.
+    eye_px: the person's eye spacing at the matte's size.
+    plan: how to paint the background behind them.
+    """
 
     matte: Array
     others: Array | None
     eye_px: float
+    plan: PlatePlan
 
 
 def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
-    view = View.of(photo, 1024)
-    square = Square(complex(photo.width - 1, photo.height - 1) / 2, max(photo.width, photo.height))
-    person = SEGMENTER(view.crop(square, 256, cv2.BORDER_REPLICATE))[0].reshape(256, 256)
-    matte = cv2.warpAffine(person, view.crop_to(view.rgb.shape, square, 256), view.rgb.shape[1::-1], borderMode=1)
-    points = faces[index].landmarks_px
-    assert points is not None
-    return Separation(np.clip(2 * matte - 0.5, 0, 1), None, mesh.eye_spacing_px(points) * matte.shape[1] / photo.width)
+    """Separate the person with `faces[index]`, which must have landmarks and be upright."""
+    landmarks_px = faces[index].landmarks_px
+    assert landmarks_px is not None
+    eye_share = mesh.eye_spacing_px(landmarks_px) / max(photo.width, photo.height)
+    rgb = display(photo, round(np.clip(_EYE_PX / eye_share, _LONGEST_PX, _SMALL_FACE_LONGEST_PX)))
+    height, width = rgb.shape[:2]
+    eye_px = eye_share * max(width, height)
+
+    def outlines(shape: tuple[int, ...]) -> list[Array]:
+        return [(_outline(face) + 0.5) * (shape[1] / photo.width, shape[0] / photo.height) - 0.5 for face in faces]
+
+    shrink = min(1, _EYE_PX / eye_px)
+    small = resize(rgb, max(1, round(width * shrink)), max(1, round(height * shrink)))
+    belief, own, rivals = _people(small, outlines(small.shape), index, eye_px * shrink)
+    others = resize(rivals.astype(np.float32), width, height)
+    person = (resize(belief * grow(own, 2), width, height) > 0.5) & (others < 0.5)
+
+    box = bounds(person, (STRAND_REACH + 0.1) * eye_px).slices
+    face = polygon_mask(rgb.shape, outlines(rgb.shape)[index], 0.85)
+    wisps = find_wisps(rgb[box], person[box], face[box], others[box] > 0.5, eye_px)
+    matte, calm = np.zeros((2, height, width), np.float32)
+    matte[box], calm[box] = soften(rgb[box], person[box], face[box], wisps, eye_px), wisps.calm
+    plan = plan_plate(rgb, matte, others > 0.5, calm, eye_px)
+    return Separation(matte, others * (1 - matte) if rivals.any() else None, eye_px, plan)
+
+
+def _outline(face: Face) -> Array:
+    """(N, 2) points around a face."""
+    if face.landmarks_px is not None:
+        return face.landmarks_px[:, :2]
+    x, y, width, height = face.box
+    turn = np.linspace(0, 2 * np.pi, 16, endpoint=False)
+    return np.c_[x + width * (0.5 + 0.35 * np.cos(turn)), y + height * (0.5 + 0.45 * np.sin(turn))]
+
+
+def _people(rgb: Array, outlines: list[Array], index: int, eye_px: float) -> tuple[Array, Array, Array]:
+    """The belief that each pixel is somebody, and masks of the chosen person and of everybody else."""
+    height, width = rgb.shape[:2]
+    probability = opinion(rgb, Box.around(outlines[index], 0, width, height))
+    faces = np.any([polygon_mask(rgb.shape, outline, 0.85) for outline in outlines], 0)
+    belief = np.zeros_like(probability)
+    box = bounds((probability > 0.2) | faces, eye_px).slices
+    belief[box] = snap(rgb[box], probability[box], faces[box], eye_px)
+    everybody = (belief > 0.5) | faces
+    own = own_part(rgb, everybody, outlines, index)
+    return belief, own, touching(everybody & ~own, faces)

@@ -13,7 +13,7 @@ def _indices(text: str) -> Array:
 
 
 def _mirror() -> Array:
-    mirror = np.arange(478)
+    mirror: Array = np.arange(478)
     runs = [(3, 248, 1), (7, 249, 1), (20, 250, 74), (95, 324, 56), (153, 380, 11), (165, 391, 3), (169, 394, 6)]
     runs += [(176, 400, 19), (196, 419, 1), (198, 420, 1), (201, 421, 47)]
     for left, right, count in runs:
@@ -48,7 +48,7 @@ def read(view: View, square: Square, mirrored: bool = False) -> tuple[Array, flo
     side = MESH.side_px
     crop = view.crop(square, side, cv2.BORDER_REPLICATE)
     coarse, *fine, presence = MESH(crop[:, ::-1] if mirrored else crop)
-    points = np.zeros((478, 3))
+    points: Array = np.zeros((478, 3))
     points[:468] = coarse.reshape(-1, 3)
     for where, values in zip((_LIPS, _EYE, MIRROR[_EYE], slice(468, 473), slice(473, 478)), fine, strict=True):
         points[where, :2] = values.reshape(-1, 2)

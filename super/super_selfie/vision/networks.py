@@ -127,4 +127,3 @@ DETECTOR = Network("face_detection/face_detection_full_range_sparse", 192, -1, (
 MESH = Network("face_landmark/face_landmark_with_attention", 192, 0, (0, 1, 2, 3, 4, 5, 6))
 # The probability that each pixel is a person.
 SEGMENTER = Network("selfie_segmentation/selfie_segmentation", 256, 0, (0,))
-POSE = Network("pose_landmark/pose_landmark_full", 256, 0, (0, 1, 2))

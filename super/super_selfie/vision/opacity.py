@@ -1,0 +1,106 @@
+"""From an outline to a soft matte: the person's share of each pixel, with wisps of hair and the gaps between."""
+
+import numba
+import numpy as np
+
+from ..photo import Array
+from . import evidence
+from .masks import depth_in, grow, touching
+from .wisps import Wisps
+
+_INWARD = 0.08  # in eye spacings: how deep inside the outline the background may show through
+_OUTWARD = 0.10
+
+
+def soften(rgb: Array, person: Array, solid: Array, wisps: Wisps, eye_px: float) -> Array:
+    """(h, w) float32 matte. The masks are boolean: the person, and what is surely opaque."""
+    strands, person = wisps.strands > 0, person & ~wisps.gaps
+    depth_px = depth_in(person)
+    kinds = np.full(person.shape, evidence.ASKED, np.uint8)
+    kinds[(depth_px < -max(3, _OUTWARD * eye_px)) & ~grow(strands, 2)] = evidence.BACKGROUND
+    kinds[(depth_px > max(3, _INWARD * eye_px)) | solid] = evidence.PERSON
+    asked = kinds == evidence.ASKED
+    seen = evidence.weigh(rgb, kinds, 0.3 * eye_px, mixes=True)
+
+    # Pixels mix along the outline and in strands. Away from them it takes a clear colour to say so, and a colour
+    # that no sample explains belongs to the side it is on.
+    depth = depth_px[asked] / max(1.5, 0.02 * eye_px)
+    in_strand = grow(strands, 1)[asked]
+    is_person = seen.person * np.exp((1.5 * depth).clip(-5, 0)) + 3e-6 * depth.clip(0, 2)
+    is_background = seen.background * np.exp((-1.5 * depth).clip(-7, 0)) + 2e-7 * (-depth).clip(1e-6, 2) * ~in_strand
+    is_mix = seen.mix * np.where(in_strand, 1, 0.5 * np.exp(-np.maximum(depth, -0.6 * depth).clip(0, 4)))
+    total = is_person + is_background + is_mix
+    guess = (is_person + is_mix * seen.share) / total
+    doubt = (is_person + is_mix * seen.share**2) / total - guess**2
+
+    matte = person.astype(np.float32)
+    matte[asked] = np.where(guess < 0.02, 0, np.where(guess > 0.98, 1, guess))
+    # Only pixels near a doubtful one are worth solving for.
+    free = grow((matte > 0) & (matte < 1), 1) & asked
+    trust = np.zeros_like(matte)
+    trust[asked] = 0.001 / (0.01 + doubt) * np.where(abs(guess - 0.5) > 0.45, 2, 0.5)
+    free[[0, -1]] = free[:, [0, -1]] = False
+    _solve(np.ascontiguousarray(rgb), free, np.argwhere(grow(free, 1)[1:-1, 1:-1]) + 1, trust, matte)
+    matte = ((matte - 0.03) / 0.92).clip(0, 1)
+    return np.asarray(np.maximum(matte * touching(grow((matte > 0) | strands, 2), person), wisps.strands))
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _solve(rgb: Array, free: Array, windows: Array, trust: Array, matte: Array) -> None:
+    """Closed-form matting (Levin, Lischinski and Weiss), in place, held to the first guess by `trust`.
+
+    Within each 3 x 3 window the matte should be a linear function of the colour.
+    """
+    ys, xs = np.nonzero(free)
+    slots = np.full(free.shape, -1, np.int32)
+    for n in range(len(ys)):
+        slots[ys[n], xs[n]] = n
+    stencils = np.zeros((len(ys), 5, 5), np.float32)
+    white = np.empty((9, 3), np.float32)
+    for window in range(len(windows)):
+        top, left = windows[window, 0] - 1, windows[window, 1] - 1
+        _whiten(rgb, top, left, white)
+        for i in range(9):
+            n = slots[top + i // 3, left + i % 3]
+            if n >= 0:
+                stencils[n, 2, 2] += 1
+                for j in range(9):
+                    alike = white[i, 0] * white[j, 0] + white[i, 1] * white[j, 1] + white[i, 2] * white[j, 2]
+                    stencils[n, 2 + j // 3 - i // 3, 2 + j % 3 - i % 3] -= np.float32(1 / 9) + alike
+
+    padded = np.zeros((free.shape[0] + 4, free.shape[1] + 4), np.float32)
+    padded[2:-2, 2:-2] = matte
+    for sweep in range(24):
+        for k in range(len(ys)):
+            n = k if sweep % 2 else len(ys) - 1 - k
+            y, x = ys[n], xs[n]
+            error = trust[y, x] * (padded[y + 2, x + 2] - matte[y, x])
+            for v in range(5):
+                for u in range(5):
+                    error += stencils[n, v, u] * padded[np.uintp(y + v), np.uintp(x + u)]
+            padded[y + 2, x + 2] -= np.float32(1.6) * error / (stencils[n, 2, 2] + trust[y, x])
+    matte[:] = padded[2:-2, 2:-2]
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _whiten(rgb: Array, top: int, left: int, white: Array) -> None:
+    """A window's colours, centred and made orthonormal; variation below the noise counts for little."""
+    noise = 9 * 1.5**2
+    for c in range(3):
+        mean = 0.0
+        for i in range(9):
+            white[i, c] = rgb[top + i // 3, left + i % 3, c]
+            mean += white[i, c] / 9
+        for i in range(9):
+            white[i, c] -= mean
+        for earlier in range(c):
+            along = 0.0
+            for i in range(9):
+                along += white[i, c] * white[i, earlier]
+            for i in range(9):
+                white[i, c] -= along * white[i, earlier]
+        length2 = noise
+        for i in range(9):
+            length2 += white[i, c] ** 2
+        for i in range(9):
+            white[i, c] /= np.sqrt(length2)

@@ -1,0 +1,78 @@
+"""Where the people are: MediaPipe's opinion from several crops, then pulled onto the picture's own edges."""
+
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from ..photo import Array, Box, resize
+from . import evidence
+from .masks import depth_in, distance_to
+from .networks import SEGMENTER
+
+# Each look: face heights to either side, above and below the face's middle; mirrored; brightened; its weight.
+_LOOKS = (
+    (1.15, 1.3, 1.0, False, True, 1.5),
+    (1.5, 1.5, 1.6, True, False, 1.2),
+    (2.6, 1.7, 3.2, True, True, 0.8),
+    (4.0, 3.0, 10.0, False, False, 0.6),
+)
+_LIFT = np.rint(255 * np.linspace(0, 1, 256) ** 0.65).astype(np.uint8)
+# Brightness and two doubled colour differences: light and shade vary within one surface more than hue does.
+_VIVID = np.array([(0.3, 0.55, 0.15, 0), (1.3, -1.1, -0.2, 118), (-0.45, -0.85, 1.3, 133)])
+
+
+def lifted(rgb: Array) -> Array:
+    """The picture with its shadows opened, where dark hair differs from a dark wall by only a few levels."""
+    return cv2.LUT(rgb, _LIFT)
+
+
+def opinion(rgb: Array, face: Box) -> Array:
+    """(h, w) float32: the probability that each pixel is a person, most reliable around this face.
+
+    The network sees 256 pixels and errs differently on every crop, so several are averaged. They are stretched, not
+    padded: it was trained so, and takes padding for clothes.
+    """
+    height, width = rgb.shape[:2]
+    side = SEGMENTER.side_px
+    centre, size = np.array([face.x + face.width / 2, face.y + face.height / 2]), max(face.width, face.height)
+    total, weights = np.zeros((2, height, width), np.float32)
+    for across, up, down, mirrored, brightened, weight in _LOOKS:
+        box = Box.around(centre + size * np.array([(-across, -up), (across, down)]), 0, width, height)
+        crop = resize(rgb[box.slices], side, side)[:, :: -1 if mirrored else 1]
+        person = SEGMENTER(lifted(crop) if brightened else crop)[0].reshape(side, side)[:, :: -1 if mirrored else 1]
+        fade = weight * np.outer(_fade(box.y, box.height, height), _fade(box.x, box.width, width))
+        total[box.slices] += fade * cv2.resize(person, box[2:])
+        weights[box.slices] += fade
+    return np.asarray(total / np.maximum(weights, 1e-6))
+
+
+def _fade(start: int, length: int, limit: int) -> Array:
+    """A crop's weight along one axis: it fades towards an end that is not the frame's."""
+    along = (np.arange(length, dtype=np.float32) + 0.5) / length
+    return np.asarray(np.minimum(1, 8 * np.minimum(along + (start == 0), 1 - along + (start + length == limit))))
+
+
+def snap(rgb: Array, probability: Array, faces: Array, eye_px: float) -> Array:
+    """(h, w) float32, above 0.5 on people, with that outline on the true edge. `faces` masks what is surely them."""
+    colours = cv2.transform(lifted(rgb), _VIVID)
+    smoother = cv2.ximgproc.createFastGlobalSmootherFilter(colours, (0.35 * eye_px) ** 2, 5.0)
+    clipped = probability.clip(0.02, 0.98)
+    prior = np.log(clipped / (1 - clipped))
+    prior -= (3 * distance_to(probability > 0.5) / eye_px).clip(0, 2)
+    belief = probability
+    for margin in (0.12, 0.06):
+        depth = depth_in((belief > 0.5) | faces) / eye_px
+        kinds = np.full(depth.shape, evidence.ASKED, np.uint8)
+        kinds[(depth < -1.3 * margin) & (probability < 0.2) & (belief < 0.2)] = evidence.BACKGROUND
+        kinds[((depth > margin) & (probability > 0.85) & (belief > 0.85)) | faces] = evidence.PERSON
+        asked = kinds == evidence.ASKED
+        seen = evidence.weigh(colours, kinds, 0.55 * eye_px, mixes=False)
+        # A colour that neither side has says nothing.
+        odds = np.log((seen.person + 1e-8) / (seen.background + 1e-8)).clip(-5, 5)
+        votes = (kinds == evidence.PERSON).astype(np.float32)
+        odds += prior[asked]
+        votes[asked] = expit(odds)
+        # Neighbours of a like colour outvote a doubtful pixel, but not a clear one such as a thin ear's.
+        votes[asked] = expit(0.5 * odds + 8 * (smoother.filter(votes)[asked] - 0.5))
+        belief = votes
+    return cv2.GaussianBlur(belief, (0, 0), 1.0)

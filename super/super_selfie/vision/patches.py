@@ -1,0 +1,193 @@
+"""Choose which piece of the background is copied to each place behind the person.
+
+Coarse to fine, and at each size from the outline inwards, so that every patch continues what is already there.
+The search is PatchMatch's (Barnes et al.): try the neighbours' choices, then random ones.
+"""
+
+import cv2
+import numba
+import numpy as np
+
+from ..photo import Array, resize
+from .masks import distance_to, spread
+
+STRIDE_PX = 4  # node (row, column) covers the 8 x 8 pixels around the corner at (4 row, 4 column)
+PATCH_PX = 2 * STRIDE_PX
+_CHANNELS = 4  # three of colour and one of roughness
+_ROW = PATCH_PX * _CHANNELS
+_KNOWN_WEIGHT = 3.0
+
+
+def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_px: float) -> Array:
+    """(rows, columns, 2) int32: each node's (y, x) step to its source, 0 outside the hole or with nothing to copy.
+
+    The masks are boolean: what to fill, what else shows no background, and what must not be copied. Nodes deeper
+    than `care_px` in the hole get little effort.
+    """
+    grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
+    # Matching roughness too keeps the fill from settling on the smoothest patches.
+    roughness = cv2.blur(cv2.absdiff(grey, cv2.blur(grey, (3, 3))).astype(np.float32), (3, 3))
+    picture = np.dstack([rgb.astype(np.float32), 12 * np.sqrt(roughness)])
+    levels = [(picture, hole, unknown, _sources(banned))]
+    if not levels[0][3].any():
+        return np.zeros((1, 1, 2), np.int32)
+    while min(hole.shape) >= 8 * PATCH_PX:
+        picture = _halved(picture)
+        hole, unknown, banned = (_halved(mask.astype(np.float32)) > 0 for mask in (hole, unknown, banned))
+        sources = _sources(banned)
+        if sources.sum() < 0.12 * (~banned).sum() + 20:
+            break
+        levels.append((picture, hole, unknown, sources))
+
+    steps = guess = None
+    for level, (picture, hole, unknown, sources) in reversed(list(enumerate(levels))):
+        height, width = hole.shape
+        rows, columns = (height + 2) // STRIDE_PX + 2, (width + 2) // STRIDE_PX + 2
+        if steps is None or guess is None:
+            steps, guess = np.zeros((rows, columns, 2), np.int32), spread(picture, ~(hole | unknown))
+        else:
+            steps = 2 * steps[np.arange(rows) // 2][:, np.arange(columns) // 2]
+            guess = cv2.resize(guess, None, fx=2, fy=2)[:height, :width]
+        margins = (STRIDE_PX, rows * STRIDE_PX - height), (STRIDE_PX, columns * STRIDE_PX - width)
+        canvas = np.pad(np.where(hole[..., None], guess, picture), (*margins, (0, 0)))
+        depth = np.pad(np.minimum(distance_to(~(hole | unknown)), 1e4) * hole, margins)
+        cells = depth.reshape(rows + 1, STRIDE_PX, columns + 1, STRIDE_PX).max(1).max(-1)
+        node_depth = np.maximum.reduce([cells[1:, 1:], cells[1:, :-1], cells[:-1, 1:], cells[:-1, :-1]])
+        steps[node_depth == 0] = 0
+        nodes = np.argwhere(node_depth > 0)
+        nodes = nodes[np.argsort(node_depth[node_depth > 0], kind="stable")]
+        for sweep in range(1 if level == 0 else 2):
+            effort = (
+                np.where(node_depth < 2 * PATCH_PX, 5, 1) * (1 + level) * (node_depth < care_px / 2**level + PATCH_PX)
+            )
+            weight = np.pad(np.where(hole, 0.12, _KNOWN_WEIGHT * ~unknown).astype(np.float32), margins)
+            _sweep(
+                picture,
+                sources,
+                np.argwhere(sources),
+                canvas,
+                weight,
+                depth > 0,
+                nodes,
+                effort.astype(np.int32),
+                steps,
+                sweep,
+            )
+        guess = canvas[STRIDE_PX : STRIDE_PX + height, STRIDE_PX : STRIDE_PX + width]
+    assert steps is not None
+    return steps
+
+
+def _halved(picture: Array) -> Array:
+    even = cv2.copyMakeBorder(picture, 0, picture.shape[0] % 2, 0, picture.shape[1] % 2, cv2.BORDER_REPLICATE)
+    return resize(even, even.shape[1] // 2, even.shape[0] // 2)
+
+
+def _sources(banned: Array) -> Array:
+    """Where a patch's top left corner may lie."""
+    square = np.ones((PATCH_PX, PATCH_PX), np.uint8)
+    return np.asarray(cv2.dilate(banned.view(np.uint8), square, None, (0, 0), 1, cv2.BORDER_CONSTANT, (1,)) == 0)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+def _sweep(
+    picture: Array,
+    sources: Array,
+    source_list: Array,
+    canvas: Array,
+    weight: Array,
+    hole: Array,
+    nodes: Array,
+    effort: Array,
+    steps: Array,
+    seed: int,
+) -> None:
+    """Improve `steps` node by node, painting each choice on `canvas`, which is padded by one stride."""
+    np.random.seed(seed)  # Numba's own generator, one per thread
+    height, width = sources.shape
+    flat = picture.ravel()
+    wanted, heed = np.empty(PATCH_PX * _ROW, np.float32), np.empty(PATCH_PX * _ROW, np.float32)
+    uses = np.zeros((height // STRIDE_PX + 1, width // STRIDE_PX + 1), np.float32)
+    for node in range(len(nodes)):
+        row, column = nodes[node]
+        top, left = (row - 1) * STRIDE_PX, (column - 1) * STRIDE_PX
+        _read(canvas, weight, top + STRIDE_PX, left + STRIDE_PX, wanted, heed)
+        best, best_y, best_x = np.inf, -1, -1
+        attempt = -1
+        while attempt < 8 + 14 * effort[row, column] or best_y < 0:
+            attempt += 1
+            if attempt < 9:
+                r, c = row + attempt // 3 - 1, column + attempt % 3 - 1
+                if not (0 <= r < steps.shape[0] and 0 <= c < steps.shape[1]):
+                    continue
+                y, x = top + steps[r, c, 0], left + steps[r, c, 1]
+            else:
+                y, x = _propose(
+                    attempt % 7 if best_y >= 0 else 0, top, left, best_y, best_x, source_list, width + height
+                )
+            if not (0 <= y < height and 0 <= x < width and sources[y, x]) or (y == best_y and x == best_x):
+                continue
+            cost = _mismatch(flat, (y * width + x) * _CHANNELS, width * _CHANNELS, wanted, heed) + 3
+            # Prefer large pieces, near sources, level or upright steps (as most lines are), and no repeats.
+            cost *= 0.75 if attempt < 9 else 1
+            cost *= 1 + 1.5 * (abs(y - top) + abs(x - left)) / (width + height)
+            cost *= 0.8 if y == top or x == left else 1
+            cost *= 1 + 0.04 * uses[y // STRIDE_PX, x // STRIDE_PX]
+            if cost < best:
+                best, best_y, best_x = cost, y, x
+        steps[row, column, 0], steps[row, column, 1] = best_y - top, best_x - left
+        uses[best_y // STRIDE_PX, best_x // STRIDE_PX] += 1
+        _paint(picture, best_y, best_x, canvas, weight, hole, top + STRIDE_PX, left + STRIDE_PX)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _propose(kind: int, top: int, left: int, y: int, x: int, source_list: Array, size: int) -> tuple[int, int]:
+    """A random source: anywhere, in line with the patch at (top, left), near it, or near the best so far."""
+    a, b = 2 * np.random.random() - 1, 2 * np.random.random() - 1
+    if kind == 0:
+        n = int((a + 1) / 2 * len(source_list))
+        return source_list[n, 0], source_list[n, 1]
+    if kind == 1:
+        return top, left + round(a * abs(b) * size / 2)
+    if kind == 2:
+        return top + round(a * abs(b) * size / 2), left
+    if kind == 3:
+        return top + round(a * size / 16), left + round(b * size / 16)
+    radius = 12 if kind == 4 else 4 if kind == 5 else 1.5
+    return y + round(a * radius), x + round(b * radius)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+def _read(canvas: Array, weight: Array, top: int, left: int, wanted: Array, heed: Array) -> None:
+    """Flatten a patch of the canvas and its weights, which then sum to 1."""
+    total = np.float32(1e-9)
+    for v in range(PATCH_PX):
+        for u in range(PATCH_PX):
+            y, x = np.uintp(top + v), np.uintp(left + u)
+            total += _CHANNELS * weight[y, x]
+            for c in range(_CHANNELS):
+                wanted[v * _ROW + u * _CHANNELS + c] = canvas[y, x, c]
+                heed[v * _ROW + u * _CHANNELS + c] = weight[y, x]
+    heed *= np.float32(1 / total)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _mismatch(flat: Array, start: int, pitch: int, wanted: Array, heed: Array) -> float:
+    total = np.float32(0)
+    for n in range(_ROW):
+        for v in range(PATCH_PX):
+            difference = flat[np.uintp(start + v * pitch + n)] - wanted[v * _ROW + n]
+            total += heed[v * _ROW + n] * difference * difference
+    return float(total)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
+def _paint(picture: Array, y: int, x: int, canvas: Array, weight: Array, hole: Array, top: int, left: int) -> None:
+    for v in range(PATCH_PX):
+        for u in range(PATCH_PX):
+            i, j = np.uintp(top + v), np.uintp(left + u)
+            if hole[i, j]:
+                weight[i, j] += np.float32(0.5)
+                share = np.float32(0.5) / weight[i, j]
+                for c in range(_CHANNELS):
+                    canvas[i, j, c] += share * (picture[np.uintp(y + v), np.uintp(x + u), c] - canvas[i, j, c])
