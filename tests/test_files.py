@@ -103,6 +103,13 @@ def test_sixteen_bits_from_other_programs(tmp_path):
     assert np.array_equal(tifffile.imread(copied(tmp_path / "a.png", tmp_path / "b.tif", 50)), pixels)
 
 
+def test_a_large_tiff_in_one_strip(tmp_path):
+    pixels = np.random.default_rng(0).integers(0, 65536, (3200, 3000, 3), np.uint16)  # past libvips's 50 MB
+    options = {"compression": "zlib", "compressionargs": {"level": 0}, "rowsperstrip": len(pixels)}
+    tifffile.imwrite(tmp_path / "a.tif", pixels, photometric="rgb", **options)
+    assert np.array_equal(read_photo(tmp_path / "a.tif").photo.pixels, pixels)
+
+
 @pytest.mark.parametrize("extension", EVERY_FORMAT)
 @pytest.mark.parametrize("mode", ["L", "LA", "RGB", "RGBA"])
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "float32"])
@@ -131,9 +138,10 @@ def test_palette_cmyk_progressive_and_mpo_become_rgb(picture, tmp_path):
     cmyk = pyvips.Image.new_from_array(np.asarray(picture), interpretation="srgb").icc_transform("cmyk")
     cmyk.write_to_file(tmp_path / "c.jpg", Q=98)
     cmyk.write_to_file(tmp_path / "c.tif")
+    saved(picture.convert("CMYK"), tmp_path / "no profile.jpg", quality=98)
     saved(picture, tmp_path / "progressive.jpg", progressive=True, quality=98)
     saved(picture, tmp_path / "m.jpg", format="MPO", save_all=True, append_images=[picture.rotate(90)], quality=98)
-    for name in ("c.jpg", "c.tif", "progressive.jpg", "m.jpg"):
+    for name in ("c.jpg", "c.tif", "no profile.jpg", "progressive.jpg", "m.jpg"):
         file = read_photo(tmp_path / name)
         assert error_of(file.photo.pixels, picture) < (12 if name.startswith("c") else 4), name
         assert file.icc is None

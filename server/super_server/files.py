@@ -78,13 +78,15 @@ def _open(path: Path) -> Any:
         raise SelfieError("The file is empty; copy or export it again.")
     path.open("rb").close()  # for the system's own reason when it cannot be read
     source = pyvips.Source.new_from_file(os.fsencode(path))
-    loader = pyvips.vips_lib.vips_foreign_find_load_source(source.pointer)
-    if loader == pyvips.ffi.NULL or not any(name.encode() in pyvips.ffi.string(loader).lower() for name in LOADERS):
+    found = pyvips.vips_lib.vips_foreign_find_load_source(source.pointer)
+    loader = pyvips.ffi.string(found).decode().lower() if found else ""
+    if not any(name in loader for name in LOADERS):
         raise SelfieError("The file is not a JPEG, PNG, TIFF, WebP or HEIC picture; export it as one of those.")
+    options = "unlimited" if "tiff" in loader else ""  # else a large TIFF in one strip is refused
     try:
-        return pyvips.Image.new_from_source(source, "", access="sequential", fail_on="error")
+        return pyvips.Image.new_from_source(source, options, access="sequential", fail_on="error")
     except pyvips.Error as error:
-        raise SelfieError("The file's header is cut short or damaged; copy or export it again.") from error
+        raise SelfieError("The file is cut short, damaged or of a rare kind; copy or export it again.") from error
 
 
 def _field(image: Any, name: str) -> Any:
@@ -93,7 +95,11 @@ def _field(image: Any, name: str) -> Any:
 
 def _decode(image: Any) -> tuple[Array, bytes | None, None]:
     icc, orientation = _field(image, "icc-profile-data"), _field(image, "orientation")
-    if image.interpretation in ("cmyk", "lab", "labq", "labs"):
+    if image.interpretation == "cmyk" and not icc:
+        # Plain inks, as Pillow and OpenCV read them; libvips would assume a printing press.
+        paper = 255 if image.format == "uchar" else 65535
+        image = ((paper - image[:3]) * (paper - image[3]) / paper).rint().cast(image.format)
+    elif image.interpretation in ("cmyk", "labs"):
         image, icc = image.colourspace("srgb" if image.format == "uchar" else "rgb16"), None
     pixels = image.numpy()
     return (UPRIGHT[orientation](pixels) if orientation in UPRIGHT else pixels), icc, None
