@@ -47,7 +47,7 @@ def similarity(start_px: Array, end_px: Array) -> Array:
 def in_crop(landmarks_px: Array) -> Array:
     """(478, 2): where these landmarks lie in the square crop round their head."""
     low, high = landmarks_px[:, :2].min(0), landmarks_px[:, :2].max(0)
-    return np.asarray((landmarks_px[:, :2] - (low + high) / 2) / (CROP_PER_FACE * max(high - low)) + 0.5) * CROP_PX
+    return np.asarray(((landmarks_px[:, :2] - (low + high) / 2) / (CROP_PER_FACE * max(high - low)) + 0.5) * CROP_PX)
 
 
 def crop(pixels: Array, landmarks_px: Array, target_px: Array) -> Array:

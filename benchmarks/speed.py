@@ -5,6 +5,7 @@ import platform
 import shlex
 import tempfile
 import time
+from collections.abc import Callable
 from itertools import product
 from pathlib import Path
 from statistics import median
@@ -80,7 +81,7 @@ def rows(label: str, runs: list[speed_doors.Run], r_s: float) -> list[str]:
 @click.option("--gimp", default="gimp-console", help="The command that starts GIMP 3 without a window.")
 def main(doors: list[str], sizes: list[float], faces: list[str], repeat: int, photo: Path | None, gimp: str) -> None:
     """Print a Markdown table. Repeat --door, --megapixels or --face to choose several."""
-    measure = {
+    measure: dict[str, Callable[[Path], speed_doors.Run]] = {
         "library": speed_doors.library,
         "server": speed_doors.server,
         "cli": speed_doors.command_line,

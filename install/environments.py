@@ -75,15 +75,16 @@ def find_uv() -> Path:
     if not found.exists():
         print("Downloading uv, which provides the right Python and the packages.")
         BUILD.mkdir(exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=str(BUILD)) as folder:
+        with tempfile.TemporaryDirectory() as folder:
             scratch = Path(folder)
             # uv is one program that needs no Python, whatever its wheel says.
             flags = ["--quiet", "--ignore-requires-python", "--only-binary=:all:", "--dest", folder]
             _must("Downloading uv", [*_find_pip(scratch), "download", *flags, "uv>=0.8"])
             shutil.unpack_archive(str(next(scratch.glob("uv-*.whl"))), folder, "zip")
-            program = next(scratch.glob(f"uv-*.data/scripts/{own.name}"))
-            program.chmod(0o755)
-            program.replace(own)
+            partial = own.with_suffix(".part")
+            partial.write_bytes(next(scratch.glob(f"uv-*.data/scripts/{own.name}")).read_bytes())
+            partial.chmod(0o755)
+            partial.replace(own)
     return found
 
 
@@ -98,7 +99,7 @@ def _project(extras: List[str]) -> str:
 
 def product_python(uv: Path) -> Path:
     """Where the product's Python is, or will be."""
-    tools = subprocess.check_output([str(uv), "tool", "dir", "--color=never"]).decode("utf-8").strip()
+    tools = os.fsdecode(subprocess.check_output([str(uv), "tool", "dir", "--color=never"])).strip()
     return _python_in(Path(tools) / "super-selfie")
 
 
