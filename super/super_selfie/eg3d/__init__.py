@@ -5,7 +5,9 @@
 
 import os
 
-# PyTorch reads both once, as it starts. Without huge pages, a CPU spends much of each step on page faults.
+# PyTorch reads these once, as it starts. Without huge pages, a CPU spends much of each step on page faults.
 os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+# Threads that spin while they wait take the cores from our own kernels, and from GIMP.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 # Some releases lack an operator or two on Apple's GPU, such as the gradient of grid_sample.
 os.environ.setdefault("PYTORCH_ENABLE_MPS_FALLBACK", "1")

@@ -54,7 +54,9 @@ def models_report() -> str:
     for name, source in (dict.fromkeys(used, "an EG3D generator") | _PUBLISHED).items():
         state = "in use" if name in used else "not used" if (folder / name).is_file() else "absent"
         lines += [f"{state:9}{name}", f"{'':9}{source}"]
-    start = "from TriPlaneNet's latent" if ENCODER in used else f"from the mean latent; add {ENCODER} for a better start"
+    start = (
+        "from TriPlaneNet's latent" if ENCODER in used else f"from the mean latent; add {ENCODER} for a better start"
+    )
     return "\n".join([*lines, "", _TERMS, missing() or f"The eg3d engine is ready, and starts {start}."])
 
 

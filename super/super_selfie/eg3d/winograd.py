@@ -11,33 +11,33 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-_MIN_SIDE_PX = 32  # below this, transforming the kernel costs more than it saves
+_MIN_SIDE_PX = 64  # below this, transforming the kernel costs about what it saves
 
 
 def pays(image: Tensor) -> bool:
     return image.is_cpu and min(image.shape[2:]) >= _MIN_SIDE_PX and torch._nnpack_available()
 
 
-def _forward(image: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
+def forward(image: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
     return torch._nnpack_spatial_convolution(image, kernel, bias, [1, 1])
 
 
-def _backward(gradient: Tensor, kernel: Tensor) -> Tensor:
-    return _forward(gradient, kernel.transpose(0, 1).flip(2, 3))
+def backward(gradient: Tensor, kernel: Tensor) -> Tensor:
+    return forward(gradient, kernel.transpose(0, 1).flip(2, 3))
 
 
 class _Convolution(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, image: Tensor, kernel: Tensor, bias: Tensor | None) -> Tensor:
+    def forward(ctx: Any, image: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
         ctx.kernel = kernel
-        return _forward(image, kernel, bias)
+        return forward(image, kernel, bias)
 
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
-        return _backward(gradient, ctx.kernel), None, None
+        return backward(gradient, ctx.kernel), None, None
 
 
-def convolve(image: Tensor, kernel: Tensor, bias: Tensor | None = None) -> Tensor:
+def convolve(image: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
     """`conv2d` with a frozen 3 x 3 kernel and a padding of 1, on any device."""
     if pays(image):
         return _Convolution.apply(image, kernel, bias)  # type: ignore[no-any-return, no-untyped-call]
