@@ -11,4 +11,4 @@ from .records import FaceInfo as FaceInfo
 from .records import Parts as Parts
 from .records import Rendering as Rendering
 from .rendering import render as render
-from .rendering import warm_up as warm_up
+from .warming import warm_up as warm_up

@@ -15,6 +15,7 @@ from scipy.spatial.transform import Rotation
 from .photo import Array
 
 FULL_FRAME_DIAGONAL_MM = hypot(36, 24)
+EYE_SPACING_CM = 6.3  # the adult average; it sets the scale of every head
 
 
 @dataclass(frozen=True)

@@ -90,6 +90,11 @@ def white(dtype: np.dtype[Any]) -> float:
     return 1.0 if dtype.kind == "f" else float(np.iinfo(dtype).max)
 
 
+def to_srgb(level: Array) -> Array:
+    """Linear light, with white at 1, to display encoding."""
+    return np.where(level < 0.0031308, 12.92 * level, 1.055 * abs(level) ** (1 / 2.4) - 0.055)
+
+
 def resize(pixels: Array, width: int, height: int) -> Array:
     """Resize without aliasing, keeping the channel axis."""
     channels = pixels.shape[2:]
@@ -106,12 +111,14 @@ def display(photo: Photo, longest_px: int, box: Box | None = None) -> Array:
     """(height, width, 3) uint8 RGB of the photo or a box in it, at most `longest_px` long, alpha laid over grey."""
     pixels = photo.pixels if box is None else photo.pixels[box.slices]
     scale = min(1.0, longest_px / max(pixels.shape[:2]))
-    small = np.atleast_3d(resize(pixels, max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale))))
+    small = np.atleast_3d(
+        resize(pixels, max(1, round(pixels.shape[1] * scale)), max(1, round(pixels.shape[0] * scale)))
+    )
     if small.dtype != np.uint8 or photo.linear or photo.has_alpha:
         level = np.nan_to_num(small.astype(np.float32) / white(small.dtype)).clip(0, 1)
         colour = level[..., :-1] if photo.has_alpha else level
         if photo.linear:
-            colour = np.where(colour < 0.0031308, 12.92 * colour, 1.055 * colour ** (1 / 2.4) - 0.055)
+            colour = to_srgb(colour)
         if photo.has_alpha:
             colour = 0.5 + (colour - 0.5) * level[..., -1:]
         small = np.rint(colour * 255).astype(np.uint8)

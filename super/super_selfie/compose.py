@@ -1,0 +1,174 @@
+"""Lays one person over the background, strip by strip, keeping apart what is photo and what is fill."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numba import njit
+
+from .layers import Painted, Warped, draw_warped, fragments, paint
+from .photo import Array, Box
+from .workers import each
+
+STRIP_PIXELS = 300_000  # small enough for the processor's cache
+EDGE_CM = 0.035  # how soft a drawn edge is: about what a good lens makes of a real one
+BEHIND_CM = (2.0, 3.0)  # the sheet is hidden where the closed head is this much nearer
+
+
+@dataclass(frozen=True, eq=False)
+class Easel:
+    """The three pictures being built, over `box`. `photo` is there for reading; `keep` is uint8 or None."""
+
+    box: Box
+    photo: Array
+    warp: Array
+    fill: Array
+    mask: Array
+    keep: Array | None
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    """One person, moved.
+
+    The photo's traits are its two visibilities and the distance moved in pixels. A witness is another view of the
+    person; its traits are how far to trust it, then a gain for each channel. extent_px: (2, 2), the corners of all that can change.
+    """
+
+    photo: Warped
+    head: Painted
+    witnesses: Sequence[Warped]
+    px_per_cm: float
+    extent_px: Array
+
+
+def compose(easel: Easel, figure: Figure, whole_fill: bool) -> None:
+    """With `whole_fill`, draw the head under a white mask too, for a user who paints it black."""
+    soft_px = max(1, round(EDGE_CM * figure.px_per_cm))
+    box, halo = easel.box, 2 * soft_px + 1
+    rows = max(8 * halo, STRIP_PIXELS // box.width)
+    keep = np.zeros(easel.mask.shape, np.uint8) if easel.keep is None else easel.keep
+
+    def compose_strip(top: int) -> None:
+        here = np.s_[top : top + rows]
+        padded = Box(box.x, box.y + top - halo, box.width, len(easel.mask[here]) + 2 * halo)
+        strip = draw_warped(figure.photo, padded, soft_px)
+        head = fragments(figure.head.mesh, padded, cull=True)
+        good = _usable(strip.traits, strip.depth_cm, head.depth_cm)
+        wanted = (good < 1) | (strip.alpha < 255) | whole_fill
+        under = paint(figure.head, head, wanted, 3 if easel.photo.shape[2] >= 3 else 1)
+        cover = _soft_inside(head.covered, soft_px)
+        for witness in figure.witnesses:
+            seen = draw_warped(witness, padded, soft_px)
+            _testify(seen.colour, seen.alpha, seen.traits, seen.depth_cm, head.depth_cm, wanted, under, cover)
+        inner = np.s_[halo:-halo]
+        layers = (strip.colour[inner], strip.alpha[inner], good[inner], strip.traits[inner], under[inner], cover[inner])
+        pictures = (np.ascontiguousarray(easel.photo[here]), easel.warp[here], easel.fill[here], easel.mask[here])
+        _lay(*layers, np.ascontiguousarray(keep[here]), *pictures, easel.photo.dtype == np.uint8, whole_fill)
+
+    each(compose_strip, range(0, box.height, rows))
+
+
+def _soft_inside(covered: Array, soft_px: int) -> Array:
+    """uint8 opacity that fades out towards a mask's edge, from within."""
+    size = (2 * soft_px + 1,) * 2
+    solid = covered.view(np.uint8) * np.uint8(255)
+    blurred = cv2.blur(cv2.blur(solid, size), size) if soft_px > 1 else cv2.GaussianBlur(solid, (5, 5), 0)
+    return cv2.addWeighted(blurred, 2.3, blurred, 0, -1.3 * 255) & solid
+
+
+@njit(cache=True, nogil=True)
+def _usable(traits: Array, sheet_cm: Array, head_cm: Array) -> Array:
+    good = np.zeros(sheet_cm.shape, np.float32)
+    for y in range(good.shape[0]):
+        for x in range(good.shape[1]):
+            if sheet_cm[y, x] < np.inf or traits[y, x, 0] > 0:
+                in_front = (BEHIND_CM[1] - sheet_cm[y, x] + head_cm[y, x]) / (BEHIND_CM[1] - BEHIND_CM[0])
+                good[y, x] = max(0, min(1, 1.002 * traits[y, x, 0], 1.002 * traits[y, x, 1], in_front))
+    return good
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _testify(
+    colour: Array,
+    alpha: Array,
+    traits: Array,
+    depth_cm: Array,
+    head_cm: Array,
+    wanted: Array,
+    under: Array,
+    cover: Array,
+) -> None:
+    """Put a witness's pixels, and its outline, in place of the invented ones."""
+    for y in range(alpha.shape[0]):
+        for x in range(alpha.shape[1]):
+            trust = min(1, traits[y, x, 0])
+            if trust <= 0 or not wanted[y, x] or depth_cm[y, x] > head_cm[y, x] + 2 * BEHIND_CM[1]:
+                continue
+            new, old = trust * alpha[y, x], (1 - trust) * cover[y, x]
+            cover[y, x] = min(255, new + old + 0.5)
+            for k in range(colour.shape[2]):
+                under[y, x, k] = (new * colour[y, x, k] * traits[y, x, 1 + k] + old * under[y, x, k]) / max(
+                    new + old, 1e-6
+                )
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _stored(value: float, bytes_: bool) -> float:
+    return min(max(value + 0.5, 0.0), 255.0) if bytes_ else value
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _lay(
+    colour: Array,
+    alpha: Array,
+    good: Array,
+    traits: Array,
+    under: Array,
+    cover: Array,
+    keep: Array,
+    photo: Array,
+    warp: Array,
+    fill: Array,
+    mask: Array,
+    bytes_: bool,
+    whole_fill: bool,
+) -> None:
+    """Sheet over closed head over background.
+
+    Inside the person the mask is their visibility, and `blend` does the mixing. A soft edge over anything invented
+    is mixed here and counts as fill, since the warp still has the old picture behind it.
+    """
+    height, width, channels = colour.shape
+    for y in range(height):
+        for x in range(width):
+            on_sheet = traits[y, x, 2] > 0
+            if not on_sheet and cover[y, x] == 0:
+                continue
+            # The trait is 1 + the distance moved. What hardly moves fades into the untouched photo.
+            moved = min(1.0, max(0.0, (traits[y, x, 2] - 1.02) / 0.5)) if on_sheet and good[y, x] == 1 else 1.0
+            free = 1 - keep[y, x] / 255
+            sheet, head = alpha[y, x] / 255 * free, cover[y, x] / 255 * free
+            lost = head * (1 - good[y, x])
+            if moved == 0:
+                for k in range(channels):
+                    warp[y, x, k] = fill[y, x, k] = photo[y, x, k]
+                mask[y, x] = 255
+            elif sheet == 1 and moved == 1:
+                mask[y, x] = 255.5 - 255 * lost
+                for k in range(channels):
+                    warp[y, x, k] = colour[y, x, k]
+                    drawn = head > 0 and (whole_fill or lost > 0)
+                    fill[y, x, k] = _stored(under[y, x, k], bytes_) if drawn else colour[y, x, k]
+            elif sheet > 0 or head > 0 or moved < 1:
+                was_photo = mask[y, x] > 127
+                for k in range(channels):
+                    old, new = np.float32(photo[y, x, k]), np.float32(colour[y, x, k])
+                    behind = np.float32(warp[y, x, k] if was_photo else fill[y, x, k])
+                    behind += head * (under[y, x, k] - behind)
+                    mixed = behind + sheet * (1 - lost) * (new - behind)
+                    fill[y, x, k] = _stored(old + moved * (mixed - old), bytes_)
+                    plain = warp[y, x, k] + sheet * (new - warp[y, x, k])
+                    warp[y, x, k] = fill[y, x, k] if sheet == 1 else _stored(old + moved * (plain - old), bytes_)
+                mask[y, x] = 255 if sheet == 1 or (was_photo and head == 0) else 0

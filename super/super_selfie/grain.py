@@ -1,0 +1,67 @@
+"""Fine texture for invented surfaces, lifted from places in the photo that look like them."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scipy.spatial import cKDTree
+
+from .fields import blur, sample
+from .photo import Array, resize, white
+from .study import PX_PER_CM, Study
+
+PATCH_CM = 1.8
+LARGEST_PATCH_PX = 128
+COARSEST_CM = 0.22  # blur radius that separates grain from tone
+_FEATURES = [70, 105, 334, 300, 346, 358, 287, 406, 182, 57, 129, 117]  # around brows, eyes, nose and mouth
+
+
+@dataclass(frozen=True, eq=False)
+class Donors:
+    """centres_px: (K, 2) of the patches, in the photo. chosen: (N,) int32, each vertex's patch."""
+
+    centres_px: Array
+    chosen: Array
+    px_per_cm: float
+
+
+def choose_donors(study: Study, points_px: Array, tones: Array, pixels: Array) -> Donors:
+    """For vertices at (N, 2) study pixels, a plain patch nearby whose tone in `pixels` is like their (N, C) own."""
+    side = round(PATCH_CM * PX_PER_CM)
+    features = cv2.fillConvexPoly(
+        np.zeros(study.matte.shape, np.uint8), cv2.convexHull(study.landmarks_px[_FEATURES].astype(np.int32)), (1,)
+    )
+    smooth = blur(study.lab, 1.2)
+    variation = np.sqrt((cv2.blur(smooth**2, (side, side)) - cv2.blur(smooth, (side, side)) ** 2).sum(2).clip(0))
+    unfit = cv2.blur(np.maximum(features, 1 - study.matte), (side + 2, side + 2), borderType=cv2.BORDER_REPLICATE)
+    cost = variation / (smooth[..., 0] + 30) * 2.5 + 8 * unfit
+    y, x = np.mgrid[side // 2 : len(cost) : side // 2, side // 2 : cost.shape[1] : side // 2].reshape(2, -1)
+    near = (np.c_[x, y] > points_px.min(0) - side).all(1) & (np.c_[x, y] < points_px.max(0) + side).all(1)
+    order = np.argsort(cost[y, x] + 100 * ~near, kind="stable")[: max(1, (near & (unfit[y, x] < 0.2)).sum())]
+    centres_px = np.c_[x, y][order]
+    level = max(float(np.median(abs(tones))), 1e-4)
+
+    def describe(where_px: Array, tone: Array, penalty: Array) -> Array:
+        return np.c_[where_px / (25 * PX_PER_CM), np.log(abs(tone) + 0.15 * level) * 0.6, penalty]
+
+    donor_tones = sample(blur(pixels, side / 4), centres_px).reshape(len(order), -1)
+    tree = cKDTree(describe(centres_px, donor_tones, cost[y, x][order]))
+    used, chosen = np.unique(tree.query(describe(points_px, tones, np.zeros(len(tones))))[1], return_inverse=True)
+    in_photo_px = (centres_px[used] + 0.5) / study.scale + study.box[:2]
+    return Donors(in_photo_px, chosen.astype(np.int32), PX_PER_CM / study.scale)
+
+
+def cut_grain(donors: Donors, pixels: Array, scale: float) -> Array:
+    """(K, side, side) float32 brightness over the local tone, less 1, from work pixels at `scale` times the photo's."""
+    side = int(np.clip(PATCH_CM * donors.px_per_cm * scale, 2, min(LARGEST_PATCH_PX, *pixels.shape[:2])))
+    corners = np.rint(donors.centres_px * scale - side / 2).astype(int).clip(0, np.array(pixels.shape[1::-1]) - side)
+    colours = 3 if pixels.shape[2] >= 3 else 1
+    grain = np.empty((len(corners), side, side), np.float32)
+    small = max(1, round(side / (2.5 * COARSEST_CM * donors.px_per_cm * scale)))
+    for patch, (x, y) in zip(grain, corners, strict=True):
+        level = pixels[y : y + side, x : x + side, colours // 2].astype(np.float32) / white(pixels.dtype)
+        tone = cv2.resize(resize(level, small, small), (side, side), interpolation=cv2.INTER_CUBIC)
+        np.divide(level - tone, abs(tone) + 0.01, out=patch)
+    # An edge that strayed into a patch is not grain.
+    limit = 3.5 * np.median(abs(grain[:, ::2, ::2]), (1, 2), keepdims=True)
+    return np.asarray(grain.clip(-limit, limit))

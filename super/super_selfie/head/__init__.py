@@ -1,0 +1,1 @@
+"""The default engine: a morphable head, fitted to the landmarks and the outline."""

@@ -1,0 +1,128 @@
+"""Grows the fitted bust into the person's closed head: hair, hat and beard added, covered ears taken off."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from .. import mesh
+from ..camera import Camera
+from ..fields import grow, ramp, sample, signed_distance_px
+from ..photo import Array
+from ..raster import Fragments, rasterise
+from ..study import PX_PER_CM, Study
+from .fit import Fit
+from .model import head_model
+
+SKULL_CENTRE_CM = np.array([0.0, -1.0, 8.5])
+THICKEST_CM = 14.0
+STRAY_HAIR_CM = 0.6
+COLLAR_CM = (11.0, 25.0)  # the solid ends this far to the side of the eyes, and below them
+
+
+@dataclass(frozen=True, eq=False)
+class Solid:
+    """The subdivided bust. In the photo, its head and neck lie inside the person's outline.
+
+    points_cm, normals: (M, 3) in the camera frame. rest_cm: (M, 3), the same vertices on the mean head.
+    weight: (M,) 1 on the head, 0 on the chest. pinna: (M,) 1 on an uncovered ear. hair_cm: (M,) added thickness.
+    triangles: the head and neck. chest: the triangles below them, only a guess at the body's depth.
+    """
+
+    points_cm: Array
+    normals: Array
+    rest_cm: Array
+    weight: Array
+    pinna: Array
+    hair_cm: Array
+    triangles: Array
+    chest: Array
+
+
+def draw(camera: Camera, study: Study, points_cm: Array, triangles: Array) -> Fragments:
+    return rasterise(camera.project(points_cm), points_cm[:, 2], triangles, study.frame)
+
+
+def solid_head(study: Study, fit: Fit) -> Solid:
+    model = head_model()
+    with_ears = fit.vertices_cm()
+    ears_cm = with_ears - model.earless @ with_ears
+    pinna = ramp(abs(ears_cm[:, 0] * (ears_cm[:, 0] * with_ears[:, 0] > 0)), 0.05, 0.35)
+    shown = _uncovered_ears(study, fit, with_ears, pinna)
+    vertices_cm = with_ears - ears_cm * ~shown[:, None]
+    vertices_cm, hair_cm = _reach_outline(study, fit, vertices_cm, model.ear & shown)
+
+    fine = (
+        model.subdivision @ np.c_[fit.pose.to_camera(vertices_cm), model.mean_cm, model.weight, pinna * shown, hair_cm]
+    )
+    rest_cm, weight = fine[:, 3:6], fine[:, 6]
+    kept = (weight > 0.3) | ((abs(rest_cm[:, 0]) < COLLAR_CM[0]) & (rest_cm[:, 1] < COLLAR_CM[1]))
+    points_cm, moved_cm = _inside_outline(study, fit.camera, fine[:, :3], kept)
+    upper = (kept & ((moved_cm < 1) | (weight > 0.5)))[model.fine_triangles].all(1)
+    normals = mesh.normals(points_cm, model.fine_triangles)
+    triangles, chest = model.fine_triangles[upper], model.fine_triangles[~upper]
+    return Solid(points_cm, normals, rest_cm, ramp(weight, 0.03, 0.9), fine[:, 7], fine[:, 8], triangles, chest)
+
+
+def _uncovered_ears(study: Study, fit: Fit, vertices_cm: Array, pinna: Array) -> Array:
+    """(N,) True on each side of the head whose ear is bare, or would be if the cheek did not hide it."""
+    model = head_model()
+    points_px = fit.camera.project(fit.pose.to_camera(vertices_cm))
+    drawn = draw(fit.camera, study, fit.pose.to_camera(vertices_cm), model.triangles)
+    ears = drawn.interpolate(pinna[:, None] * np.sign(vertices_cm[:, :1]))[..., 0]
+    inside = study.matte > 0.5
+    shown = np.zeros(len(vertices_cm), bool)
+    for side in (-1, 1):
+        here = model.mean_cm[:, 0] * side > 0
+        # The ear where it shows, and whatever lies between the face and the outline at its height.
+        near = np.zeros_like(inside)
+        x, y = np.rint(points_px[here & (pinna > 0.9) & study.holds(points_px)]).astype(int).T
+        near[y, x] = True
+        beyond = grow(near, 1.8 * PX_PER_CM) & ~grow(drawn.covered, 0.5 * PX_PER_CM) & inside
+        seen = (ears * side > 0.5) & inside
+        bare_cm2 = study.skin[seen].sum() / PX_PER_CM**2
+        covered_cm2 = ((1 - study.skin[seen]).sum() + 0.5 * beyond.sum()) / PX_PER_CM**2
+        shown[here] = near.any() and covered_cm2 < bare_cm2 + 1.0
+    return shown
+
+
+def _reach_outline(study: Study, fit: Fit, vertices_cm: Array, ears: Array) -> tuple[Array, Array]:
+    """Swell the bust smoothly until its rim meets the outline: far on the scalp, a little on bare skin."""
+    model = head_model()
+    _, y_cm, z_cm = model.mean_cm.T
+    scalp = ramp(0.9 * z_cm - y_cm, 3.5, 6.5) * (model.weight > 0.8)
+    radial = mesh.unit(vertices_cm - SKULL_CENTRE_CM)
+    outward = mesh.unit(
+        radial + (mesh.normals(vertices_cm, model.triangles) - radial) * (1 - ramp(model.weight, 0.5, 0.9))[:, None]
+    )
+    seen_cm = fit.pose.to_camera(vertices_cm)
+    points_px = fit.camera.project(seen_cm)
+    own_px = sample(signed_distance_px(draw(fit.camera, study, seen_cm, model.triangles).covered), points_px)
+    rim = np.flatnonzero((own_px > -1) & study.holds(points_px) & (model.weight > 0.15) & ~ears)
+
+    stray_px = STRAY_HAIR_CM * PX_PER_CM
+    outline_px = np.maximum(
+        study.outline[..., 0], signed_distance_px(grow(study.matte > 0.5, -stray_px)) - stray_px - 0.5
+    )
+    steps_cm = np.arange(-1.5, THICKEST_CM, 0.1)
+    paths_px = fit.camera.project(fit.pose.to_camera(vertices_cm[rim, None] + outward[rim, None] * steps_cm[:, None]))
+    outside = sample(outline_px, paths_px) > own_px[rim, None].clip(max=0) - 0.3
+    first = outside.argmax(1)
+    gap_cm = steps_cm[first]
+    bare = sample(study.skin, paths_px[np.arange(len(rim)), (first - 3).clip(0)])
+    believable = np.where(gap_cm < 0.3, 1, np.maximum(scalp[rim], bare * (gap_cm < 1.2))) * outside.any(1) * (first > 0)
+
+    # The face keeps its fitted shape; the back of the head follows the rim.
+    trust = 0.002 + 2.0 * ramp(z_cm, 4.0, 1.5) * (1 - scalp) + 0.15 * (1 - scalp) * (y_cm > -3) + 0.5 * ears
+    wanted_cm = np.zeros(len(vertices_cm))
+    trust[rim] += 6 * believable
+    wanted_cm[rim] = gap_cm * 6 * believable / trust[rim]
+    hair_cm = mesh.diffuse(model.stiffness, wanted_cm[:, None], trust)
+    return vertices_cm + outward * hair_cm, hair_cm[:, 0]
+
+
+def _inside_outline(study: Study, camera: Camera, points_cm: Array, which: Array) -> tuple[Array, Array]:
+    """Pull back what the photo shows not to be there, and say how far each vertex went."""
+    points_px = camera.project(points_cm)
+    outline = sample(study.outline, points_px)
+    excess_px = (outline[:, 0] + 0.25).clip(0) * which * study.holds(points_px)
+    return camera.lift(points_px - outline[:, 1:] * excess_px[:, None], points_cm[:, 2]), excess_px / PX_PER_CM

@@ -1,0 +1,104 @@
+"""Where an edit takes each point of the person."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from .camera import EYE_SPACING_CM, Camera, Pose, aim, turn
+from .edit import MAX_PITCH_DEG, MAX_ROLL_DEG, Edit
+from .errors import SelfieError
+from .fields import ramp
+from .head.model import NECK_PIVOT_CM
+from .photo import Array
+
+FULL_AIM = 0.5  # the camera aims straight at the eyes once the distance has halved or doubled
+FADE_CM = (24.0, 70.0)  # from the neck; the new perspective fades out down the torso and arms
+NEAREST_CM = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Motion:
+    """A turn about a pivot, then a new camera. All in the frame of the photo's camera.
+
+    turn_rad: (3,) rotation vector. retreat_cm: (3,) what backing away adds to each point.
+    aim: (3, 3) the new camera's axes. camera, new_camera: both at the photo's size.
+    """
+
+    camera: Camera
+    pose: Pose
+    pivot_cm: Array
+    turn_rad: Array
+    with_body: bool
+    retreat_cm: Array
+    aim: Array
+    new_camera: Camera
+
+    @property
+    def moves_camera(self) -> bool:
+        return bool(np.linalg.norm(self.retreat_cm) > 1e-6)
+
+    @property
+    def is_still(self) -> bool:
+        return not self.moves_camera and bool(np.linalg.norm(self.turn_rad) < 1e-9)
+
+    @property
+    def new_pose(self) -> Pose:
+        """The head in the new camera's frame."""
+        rotation = Rotation.from_rotvec(self.turn_rad).as_matrix()
+        eyes_cm = rotation @ (self.pose.eyes_cm - self.pivot_cm) + self.pivot_cm + self.retreat_cm
+        return Pose(self.aim.T @ rotation @ self.pose.rotation, eyes_cm @ self.aim)
+
+    def apply(self, points_cm: Array, weight: Array) -> tuple[Array, Array]:
+        """Pixels (..., 2) and depths (...) after the edit. `weight` is the share of the turn that each point takes."""
+        turned_cm = points_cm
+        if angle_rad := float(np.linalg.norm(self.turn_rad)):
+            across = np.cross(self.turn_rad / angle_rad, np.eye(3))
+            angles = np.float32(angle_rad) * (1 if self.with_body else weight[..., None].astype(np.float32))
+            sideways = (points_cm - self.pivot_cm) @ across
+            turned_cm = points_cm + np.sin(angles) * sideways + (1 - np.cos(angles)) * (sideways @ across)
+        before_px = self.camera.project(_in_front(turned_cm))
+        if not self.moves_camera:
+            return before_px, turned_cm[..., 2]
+        seen_cm = _in_front((turned_cm + self.retreat_cm) @ self.aim)
+        from_neck_cm = points_cm - self.pose.to_camera(NECK_PIVOT_CM)
+        share = ramp(np.sqrt(np.einsum("...k,...k", from_neck_cm, from_neck_cm)), *FADE_CM[::-1])
+        return before_px + (self.new_camera.project(seen_cm) - before_px) * share[..., None], seen_cm[..., 2]
+
+
+def plan(camera: Camera, pose: Pose, edit: Edit, max_yaw_deg: float) -> Motion:
+    sight = aim(pose.eyes_cm)
+    rotation = sight @ turn(*_new_angles_deg(pose, edit, max_yaw_deg)) @ pose.rotation.T
+    pivot_cm = pose.eyes_cm if edit.with_body else pose.to_camera(NECK_PIVOT_CM)
+
+    distance_cm = edit.distance_cm or pose.distance_cm
+    if edit.only_farther:
+        distance_cm = max(distance_cm, pose.distance_cm)
+    ratio = distance_cm / pose.distance_cm
+    retreat_cm = pose.eyes_cm * (ratio - 1)
+    axes = aim(pose.eyes_cm, min(1.0, (1 - min(ratio, 1 / ratio)) / FULL_AIM))
+    # The eyes keep their place and size.
+    eyes_cm = pose.eyes_cm + np.outer([-0.5, 0.5], sight @ turn(0, 0, pose.angles_deg[2])[:, 0] * EYE_SPACING_CM)
+    old_px = camera.project(eyes_cm)
+    slopes = replace(camera, focal_px=1.0, centre_px=(0.0, 0.0)).project((eyes_cm + retreat_cm) @ axes)
+    focal_px = float(np.linalg.norm(old_px[1] - old_px[0]) / np.linalg.norm(slopes[1] - slopes[0]))
+    centre_x, centre_y = old_px.mean(0) - focal_px * slopes.mean(0)
+    new_camera = replace(camera, focal_px=focal_px, centre_px=(float(centre_x), float(centre_y)))
+    turn_rad = Rotation.from_matrix(rotation).as_rotvec()
+    return Motion(camera, pose, pivot_cm, turn_rad, edit.with_body, retreat_cm, axes, new_camera)
+
+
+def _new_angles_deg(pose: Pose, edit: Edit, max_yaw_deg: float) -> list[float]:
+    asked = (edit.yaw_deg, edit.pitch_deg, edit.roll_deg)
+    limits = (max_yaw_deg, MAX_PITCH_DEG, MAX_ROLL_DEG)
+    angles = []
+    for name, now, value, limit in zip(("yaw", "pitch", "roll"), pose.angles_deg, asked, limits, strict=True):
+        change = 0.0 if value is None else value - now * edit.absolute
+        if abs(change) > limit + 1e-6:
+            raise SelfieError(f"That changes the {name} by {abs(change):.0f} degrees; ask for at most {limit:g}.")
+        angles.append(now + change)
+    return angles
+
+
+def _in_front(points_cm: Array) -> Array:
+    return np.asarray(np.maximum(points_cm, (-np.inf, -np.inf, NEAREST_CM)))

@@ -1,0 +1,78 @@
+"""The person at the modest size where geometry is worked out."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import cv2
+import numpy as np
+
+from .camera import EYE_SPACING_CM, Camera
+from .fields import gradient, ramp, sample, signed_distance_px
+from .photo import Array, Box, Photo, display, resize
+from .vision.mesh import eye_spacing_px
+
+PX_PER_CM = 5.0  # at the depth of the eyes
+MARGIN_CM = 3.0
+# Cheeks, nose and lower forehead: seldom under a beard or a fringe.
+_BARE_SKIN = [50, 280, 101, 330, 117, 346, 118, 347, 205, 425, 36, 266, 5, 195, 197, 9, 151, 123, 352]
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A window of the photo around one person, PX_PER_CM pixels to the centimetre.
+
+    box: the window, in the photo's pixels. scale: window pixels per photo pixel.
+    rgb: (h, w, 3) uint8. matte: (h, w) float32. landmarks_px: (478, 2) in the window.
+    """
+
+    box: Box
+    scale: float
+    rgb: Array
+    matte: Array
+    landmarks_px: Array
+
+    @classmethod
+    def of(cls, photo: Photo, landmarks_px: Array, matte: Array) -> "Study":
+        """`matte` covers the whole frame at any size; the landmarks are in the photo's pixels."""
+        scale = PX_PER_CM * EYE_SPACING_CM / eye_spacing_px(landmarks_px)
+        per_px = np.array([matte.shape[1] / photo.width, matte.shape[0] / photo.height])
+        x, y, width, height = cv2.boundingRect((matte > 0.02).astype(np.uint8))
+        extent_px = np.vstack([np.array([[x, y], [x + width, y + height]]) / per_px, landmarks_px[:, :2]])
+        box = Box.around(extent_px, MARGIN_CM * PX_PER_CM / scale, photo.width, photo.height)
+        size = (max(2, round(box.width * scale)), max(2, round(box.height * scale)))
+        rgb = resize(display(photo, max(size), box), *size)
+        grid = np.dstack(np.meshgrid(np.arange(size[0]), np.arange(size[1])))
+        small = sample(matte, ((grid + 0.5) / scale + box[:2]) * per_px - 0.5)
+        return cls(box, scale, rgb, small, (landmarks_px[:, :2] - box[:2] + 0.5) * scale - 0.5)
+
+    @property
+    def frame(self) -> Box:
+        return Box(0, 0, self.matte.shape[1], self.matte.shape[0])
+
+    def camera(self, photo_camera: Camera) -> Camera:
+        return photo_camera.window(self.box.x, self.box.y, self.scale, self.frame.width, self.frame.height)
+
+    def holds(self, points_px: Array) -> Array:
+        return np.asarray(((points_px >= 0) & (points_px <= np.array(self.frame[2:]) - 1)).all(-1))
+
+    @cached_property
+    def outline(self) -> Array:
+        """(h, w, 3): the distance to the person's outline in pixels, negative inside, and its gradient."""
+        distance_px = signed_distance_px(self.matte > 0.5)
+        distance_px = np.where(abs(distance_px) < 0.6, (0.5 - self.matte), distance_px).astype(np.float32)
+        return np.dstack([distance_px, gradient(cv2.blur(distance_px, (3, 3)))])
+
+    @cached_property
+    def lab(self) -> Array:
+        return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2Lab).astype(np.float32) - np.float32([0, 128, 128])
+
+    @cached_property
+    def skin(self) -> Array:
+        """(h, w) float32: how much each pixel looks like this face's skin, in light or in shade."""
+        level = np.log(self.rgb.astype(np.float32) + 8)
+        brightness = level.mean(2)
+        tint = level - brightness[..., None]
+        own = self.landmarks_px[_BARE_SKIN]
+        off_tint = np.linalg.norm(tint - np.median(sample(tint, own), 0), axis=2)
+        darker = np.percentile(sample(brightness, own), 25) - brightness
+        return np.asarray(ramp(off_tint - 0.12 * darker.clip(0), 0.24, 0.12) * ramp(darker, 1.15, 0.7), np.float32)

@@ -1,0 +1,17 @@
+import numpy as np
+
+from super_selfie.head.model import MODEL_FILE
+
+from .binding import bind
+from .bust import bake_bust
+from .sitters import openness, sitters
+
+SITTERS = 1500
+
+bust = bake_bust()
+sky = openness(bust)
+people = list(sitters(bust, sky, SITTERS))
+arrays = bust.arrays | {"openness": sky} | bind(people, bust.arrays["mean_cm"], bust.arrays["twin"])
+for name in ("shapes_cm", "expressions_cm", "openness"):
+    arrays[name] = arrays[name].astype(np.float16)
+np.savez_compressed(MODEL_FILE, **arrays)
