@@ -1,0 +1,200 @@
+"""The settings beside the preview."""
+
+from gi.repository import Gimp, GimpUi, GObject, Gtk, Pango
+
+from super_link import Analysis, Face
+
+from . import limits, tags
+from .layers import all_layers
+from .settings import Settings
+
+WIDTH_PX = 300
+THUMBNAIL_PX = 40
+DEGREES_PER_FACE = 60.0  # for a drag across the face
+ORIGINS = {
+    "estimate": "Estimated from the face. Correct it if you know better.",
+    "exif": "Worked out from the lens that the camera recorded.",
+    "given": "Set by you.",
+}
+
+
+def column(*widgets: Gtk.Widget, spacing: int = 4) -> Gtk.Box:
+    box = Gtk.Box(orientation=Gtk.Orientation.VERTICAL, spacing=spacing)
+    for widget in widgets:
+        box.add(widget)
+    return box
+
+
+def row(*widgets: Gtk.Widget, spacing: int = 6) -> Gtk.Box:
+    box = column(*widgets, spacing=spacing)
+    box.set_orientation(Gtk.Orientation.HORIZONTAL)
+    return box
+
+
+def hint(text: str = "") -> Gtk.Label:
+    """Wrapping text, never markup, that does not widen the dialog."""
+    label = Gtk.Label(label=text, wrap=True, wrap_mode=Pango.WrapMode.WORD_CHAR, xalign=0, yalign=0, max_width_chars=1)
+    attributes = Pango.AttrList()
+    attributes.insert(Pango.attr_style_new(Pango.Style.ITALIC))
+    label.set_attributes(attributes)
+    return label
+
+
+def _section(title: str, *widgets: Gtk.Widget) -> Gtk.Widget:
+    frame = GimpUi.Frame.new(title)
+    frame.add(column(*widgets))
+    return frame
+
+
+def _set_distance_scale(scale: GimpUi.SpinScale, farthest_cm: float) -> None:
+    scale.set_scale_limits(limits.DISTANCE_RANGE_CM[0], farthest_cm)
+    scale.set_gamma(2.0)  # perspective changes fastest close up
+
+
+class Controls(Gtk.Box):
+    """Every widget writes to the procedure's config, which the dialog watches."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(orientation=Gtk.Orientation.VERTICAL, spacing=12, width_request=WIDTH_PX, hexpand=False)
+        self._settings, self._config = settings, settings.config
+        self._analysis: Analysis | None = None
+        self._scales: dict[str, GimpUi.SpinScale] = {}
+        self._pose, self._origin, self._engine = hint(), hint(), hint()
+        self._faces = hint()
+        self._faces_section = _section("Faces", self._faces, *([] if settings.rotates else [self._check("all-faces")]))
+        if settings.rotates:
+            self.add(self._pose_section())
+        for section in (self._camera_section(), self._faces_section, References(settings), self._engine_section()):
+            self.add(section)
+        self.show_all()
+        self._faces_section.hide()
+        self.set_no_show_all(True)
+        self._config.connect("notify", lambda *_: self._follow_config())
+        self._follow_config()
+
+    def show_analysis(self, analysis: Analysis) -> None:
+        self._analysis = analysis
+        face = analysis.faces[analysis.chosen[0] - 1]
+        self._origin.set_text(ORIGINS.get(face.distance_from or "", ""))
+        self._pose.set_text(f"Drag on the picture to turn; Shift-drag tilts.\n{_describe_pose(face)}")
+        self._engine.set_text(f"In use: {analysis.engine}.")
+        self._faces.set_text(f"Found {len(analysis.faces)}. Click the one to change.")
+        self._faces_section.set_visible(len(analysis.faces) > 1)
+        self._follow_config()
+
+    def turn(self, right: float, down: float, tilt: bool) -> None:
+        """Follow a drag on the preview."""
+        for name, amount in {"roll": right}.items() if tilt else {"yaw": right, "pitch": -down}.items():
+            adjustment = self._scales[name].get_adjustment()
+            adjustment.set_value(adjustment.get_value() + amount * DEGREES_PER_FACE)
+
+    def _check(self, name: str) -> Gtk.Widget:
+        return GimpUi.prop_check_button_new(self._config, name, None)
+
+    def _scale(self, name: str, digits: int) -> GimpUi.SpinScale:
+        self._scales[name] = GimpUi.prop_spin_scale_new(self._config, name, 1.0, 10.0, digits)
+        return self._scales[name]
+
+    def _pose_section(self) -> Gtk.Widget:
+        front = Gtk.Button.new_with_mnemonic("_Face the camera")
+        front.set_hexpand(True)
+        front.connect("clicked", lambda _: self._config.set_properties(absolute=True, yaw=0.0, pitch=0.0, roll=0.0))
+        scales = [self._scale(name, 1) for name in ("yaw", "pitch", "roll")]
+        return _section("Head", *scales, self._pose, row(self._check("absolute"), front), self._check("with-body"))
+
+    def _camera_section(self) -> Gtk.Widget:
+        target = self._scale("distance", 0)
+        _set_distance_scale(target, 400.0)
+        # Not bound to the argument, whose 0 means automatic: this shows the distance that was found.
+        nearest_cm, farthest_cm = limits.DISTANCE_RANGE_CM
+        adjustment = Gtk.Adjustment(lower=nearest_cm, upper=farthest_cm, step_increment=1, page_increment=10)
+        self._taken = GimpUi.SpinScale.new(adjustment, self._config.find_property("from-distance").get_nick(), 0)
+        self._taken.set_hexpand(True)
+        _set_distance_scale(self._taken, 200.0)
+        self._correction = adjustment.connect(
+            "value-changed", lambda _: self._config.set_property("from-distance", adjustment.get_value())
+        )
+        self._automatic = Gtk.Button.new_from_icon_name("gimp-reset", Gtk.IconSize.MENU)
+        self._automatic.set_tooltip_text("Work out the distance from the photo again")
+        self._automatic.connect("clicked", lambda _: self._config.set_property("from-distance", 0.0))
+        widgets = [row(self._taken, self._automatic, spacing=2), self._origin, target]
+        if self._settings.rotates:
+            self._config.bind_property("undistort", target, "sensitive", GObject.BindingFlags.SYNC_CREATE)
+            widgets.insert(2, self._check("undistort"))
+        return _section("Camera", *widgets)
+
+    def _engine_section(self) -> Gtk.Widget:
+        choice = GimpUi.prop_choice_combo_box_new(self._config, "engine")
+        choice.set_hexpand(True)
+        label = Gtk.Label(label=self._config.find_property("engine").get_nick(), use_underline=True)
+        label.set_mnemonic_widget(choice)
+        self._config.connect("notify::engine", lambda *_: self._engine.set_text(""))
+        return column(row(label, choice), self._scale("steps", 0), self._engine)
+
+    def _follow_config(self) -> None:
+        values = self._config.props
+        self._scales["steps"].set_visible(values.engine == "eg3d")
+        self._automatic.set_sensitive(bool(values.from_distance))
+        found_cm = self._analysis.faces[self._analysis.chosen[0] - 1].distance_cm if self._analysis else None
+        self._taken.set_sensitive(bool(values.from_distance or found_cm))
+        adjustment = self._taken.get_adjustment()
+        with adjustment.handler_block(self._correction):
+            adjustment.set_value(values.from_distance or found_cm or 0.0)
+        if self._settings.rotates:
+            most = limits.MAX_YAW_WITH_REFERENCES_DEG if self._settings.references else limits.MAX_YAW_DEG
+            self._scales["yaw"].set_range(-most, most)
+
+
+def _describe_pose(face: Face) -> str:
+    yaw, pitch, roll = (round(angle or 0) for angle in (face.yaw_deg, face.pitch_deg, face.roll_deg))
+    return f"In the photo: yaw {yaw}°, pitch {pitch}°, roll {roll}°."
+
+
+class References(Gtk.Expander):
+    """A tick for each other layer of each open image."""
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(use_underline=True, expanded=bool(settings.references))
+        self._settings = settings
+        self._ticks: dict[Gimp.Layer, Gtk.CheckButton] = {}
+        layers = [
+            layer
+            for image in Gimp.get_images()
+            for layer in all_layers(image.get_layers())
+            if layer != settings.source.layer and not (layer.is_group() or layer.is_indexed() or tags.is_tagged(layer))
+        ]
+        if layers:
+            ticks = Gtk.ScrolledWindow(propagate_natural_height=True, hscrollbar_policy=Gtk.PolicyType.NEVER)
+            ticks.set_min_content_height(min(len(layers), 3) * (THUMBNAIL_PX + 6))
+            ticks.set_max_content_height(4 * (THUMBNAIL_PX + 6))
+            ticks.add(column(*map(self._tick, layers), spacing=2))
+            self.add(column(hint("Tick photos of the same person that show the ear or cheek hidden here."), ticks))
+        else:
+            self.add(hint("Open more photos of this person, as images or layers, to fill in their real ear or cheek."))
+        settings.config.connect("notify::references", lambda *_: self._follow_config())
+        self._follow_config()
+
+    def _tick(self, layer: Gimp.Layer) -> Gtk.Widget:
+        thumbnail = Gtk.Image(width_request=THUMBNAIL_PX, height_request=THUMBNAIL_PX)
+        thumbnail.connect("realize", _load_thumbnail, layer)  # only once the list is opened
+        name = Gtk.Label(label=layer.get_name(), ellipsize=Pango.EllipsizeMode.MIDDLE, max_width_chars=24)
+        tick = self._ticks[layer] = Gtk.CheckButton(child=row(thumbnail, name))
+        tick.set_tooltip_text(layer.get_image().get_name())
+        tick.connect("toggled", self._toggled, layer)
+        return tick
+
+    def _toggled(self, tick: Gtk.CheckButton, layer: Gimp.Layer) -> None:
+        chosen = self._settings.references
+        if tick.get_active() != (layer in chosen):
+            self._settings.references = [*chosen, layer] if tick.get_active() else [x for x in chosen if x != layer]
+
+    def _follow_config(self) -> None:
+        chosen = self._settings.references
+        self.set_label(f"Refere_nce photos ({len(chosen)})" if chosen else "Refere_nce photos")
+        for layer, tick in self._ticks.items():
+            tick.set_active(layer in chosen)
+
+
+def _load_thumbnail(thumbnail: Gtk.Image, layer: Gimp.Layer) -> None:
+    if layer.is_valid():
+        thumbnail.set_from_pixbuf(layer.get_thumbnail(THUMBNAIL_PX, THUMBNAIL_PX, Gimp.PixbufTransparency.SMALL_CHECKS))

@@ -1,0 +1,125 @@
+"""The three procedures: how GIMP lists them, and what a run does."""
+
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from gi.repository import Gegl, Gimp, GLib, GObject
+
+from super_link import LinkError, Session
+from super_link.address import server_folder
+
+from . import settings
+from .errors import FilterError
+from .layers import add_result
+from .reblend import reblend
+from .source import layer_of, read_source
+
+MENU = "<Image>/Filters/SUPER Selfie"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One call of a procedure."""
+
+    mode: Gimp.RunMode
+    layer: Gimp.Layer
+    config: Gimp.ProcedureConfig
+    session: Session
+
+
+@dataclass(frozen=True)
+class Entry:
+    """work: returns the result layer, or None if the user cancelled."""
+
+    label: str
+    blurb: str
+    work: Callable[[Run], "Gimp.Layer | None"]
+    declare: Callable[[Gimp.Procedure], None] | None = None
+
+
+def _show_progress(share: float, stage: str) -> None:
+    Gimp.progress_set_text(stage)
+    Gimp.progress_update(share)
+
+
+def _edit(run: Run) -> "Gimp.Layer | None":
+    chosen = settings.Settings(run.config, read_source(run.layer))
+    if run.mode != Gimp.RunMode.NONINTERACTIVE:
+        chosen.forget_other_photo()
+    if run.mode == Gimp.RunMode.INTERACTIVE:
+        from .dialog import ask  # scripts need not load GTK
+
+        if not ask(chosen, run.session, _show_progress):
+            return None
+    Gimp.progress_init("Finding the face")
+    subject = chosen.subject()
+    analysis = run.session.analyse(subject, _show_progress)
+    result = run.session.render(subject, chosen.edit(), _show_progress)
+    _show_progress(1.0, "Adding the layers")
+    layer = add_result(chosen.source, result, "rotated" if chosen.rotates else "undistorted")
+    notes = dict.fromkeys((*analysis.notes, *result.notes))
+    if notes and run.mode != Gimp.RunMode.INTERACTIVE:  # the dialog has shown them
+        Gimp.message("\n".join(notes))
+    return layer
+
+
+def _reblend(run: Run) -> Gimp.Layer:
+    Gimp.progress_init("Re-blending")
+    return reblend(run.layer, run.session, _show_progress)
+
+
+ENTRIES = {
+    settings.UNDISTORT: Entry(
+        "_Undistort Selfie...", "Make a selfie look as if taken from farther away", _edit, settings.declare_undistort
+    ),
+    settings.ROTATE: Entry("_Rotate Head...", "Turn, tip or tilt a head", _edit, settings.declare_rotate),
+    "plug-in-super-reblend": Entry(
+        "Re-_blend from Mask", "Update a result from its painted mask: white keeps the photo, black fills", _reblend
+    ),
+}
+
+
+def _run(
+    procedure: Gimp.Procedure,
+    mode: Gimp.RunMode,
+    image: Gimp.Image,
+    drawables: list[Gimp.Drawable],
+    config: Gimp.ProcedureConfig,
+) -> Gimp.ValueArray:
+    Gegl.init(None)
+    try:
+        if len(drawables) != 1:
+            raise FilterError("Select exactly one layer.")
+        with closing(Session(server_folder(Path(Gimp.directory())))) as session:
+            layer = ENTRIES[procedure.get_name()].work(Run(mode, layer_of(drawables[0]), config, session))
+    except (FilterError, LinkError) as error:
+        return procedure.new_return_values(Gimp.PDBStatusType.EXECUTION_ERROR, GLib.Error(str(error)))
+    if layer is None:
+        return procedure.new_return_values(Gimp.PDBStatusType.CANCEL, None)
+    values = procedure.new_return_values(Gimp.PDBStatusType.SUCCESS, None)
+    values.remove(1)
+    values.insert(1, GObject.Value(Gimp.Layer, layer))
+    return values
+
+
+class SuperSelfie(Gimp.PlugIn):
+    def do_set_i18n(self, name: str) -> bool:
+        return False
+
+    def do_query_procedures(self) -> list[str]:
+        return list(ENTRIES)
+
+    def do_create_procedure(self, name: str) -> Gimp.Procedure:
+        entry = ENTRIES[name]
+        procedure = Gimp.ImageProcedure.new(self, name, Gimp.PDBProcType.PLUGIN, _run)
+        procedure.set_image_types("RGB*, GRAY*")
+        procedure.set_sensitivity_mask(Gimp.ProcedureSensitivityMask.DRAWABLE)
+        procedure.set_menu_label(entry.label)
+        procedure.add_menu_path(MENU)
+        procedure.set_documentation(entry.blurb, None, None)
+        if entry.declare:
+            entry.declare(procedure)
+        procedure.add_layer_return_value("layer", "Result", "The edited picture", False, settings.FLAGS)
+        return procedure

@@ -1,0 +1,128 @@
+"""Read a layer as the user sees it, with what the camera recorded about it. Nothing here changes the image."""
+
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from gi.repository import Gimp
+
+from super_link import Picture, Pixels
+from super_link.records import Box
+
+from . import buffers, tags
+from .buffers import Format
+from .errors import FilterError
+from .limits import MAX_PIXELS, MAX_SIDE_PX
+
+
+@dataclass(frozen=True)
+class Source:
+    """The layer that a filter runs on, as it was when the filter started.
+
+    original: its pixels in `format`; `picture` has them in `format.for_server`.
+    offsets: of those pixels on the canvas. selection: its bounds in them, if it picks out a part.
+    """
+
+    layer: Gimp.Layer
+    format: Format
+    original: bytes
+    picture: Picture
+    offsets: tuple[int, int]
+    selection: Box | None
+
+    @property
+    def box(self) -> Box:
+        return 0, 0, self.picture.pixels.width, self.picture.pixels.height
+
+    @property
+    def fingerprint(self) -> str:
+        """Tells this photo from the next one."""
+        return f"{zlib.crc32(self.original[::997]):x} {self.box}"
+
+
+def layer_of(drawable: Gimp.Drawable) -> Gimp.Layer:
+    """A layer mask stands for its layer."""
+    layer = Gimp.Layer.from_mask(drawable) if drawable.is_layer_mask() else drawable
+    if not layer.is_layer():
+        raise FilterError(f"“{layer.get_name()}” is a channel; select a layer instead.")
+    if layer.is_floating_sel():
+        raise FilterError("The selection is floating; anchor it or make it a new layer first.")
+    if layer.is_indexed():
+        raise FilterError("The image is indexed; convert it with Image > Mode > RGB first.")
+    return layer
+
+
+def read_source(layer: Gimp.Layer) -> Source:
+    with _as_seen(layer) as seen:
+        form, box = Format.native(seen), buffers.bounds(seen)
+        overlaps, *selection = seen.mask_intersect()
+        if not overlaps:
+            raise FilterError(f"The selection misses “{layer.get_name()}”; select a face on it, or nothing.")
+        original = buffers.read_bytes(seen.get_buffer(), box, form)
+        sent = form.for_server
+        data = original if sent.sample == form.sample else buffers.read_bytes(seen.get_buffer(), box, sent)
+        picture = _picture(layer, Pixels(box[2], box[3], sent.channels, sent.sample, data), sent)
+        part = None if tuple(selection) == box else tuple(selection)
+        return Source(layer, form, original, picture, tuple(seen.get_offsets()[1:]), part)
+
+
+def read_reference(drawable: Gimp.Drawable, source: Source) -> Picture:
+    """Another photo of the person, converted to the source's colour space and precision."""
+    layer = layer_of(drawable)
+    with _as_seen(layer) as seen:
+        form = replace(source.format.for_server, alpha=seen.has_alpha())
+        return _picture(layer, buffers.read_pixels(seen.get_buffer(), buffers.bounds(seen), form), form)
+
+
+@contextmanager
+def _as_seen(layer: Gimp.Layer) -> Iterator[Gimp.Layer]:
+    """The layer with its filters and its mask applied, which its buffer lacks."""
+    width, height = layer.get_width(), layer.get_height()
+    if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE_PX:
+        raise FilterError(
+            f"“{layer.get_name()}” is {width} x {height} pixels; scale it down to at most "
+            f"{MAX_PIXELS // 10**6} megapixels and {MAX_SIDE_PX} pixels a side."
+        )
+    masked = layer.get_mask() and layer.get_apply_mask()
+    if not (masked or layer.get_filters()):
+        yield layer
+        return
+    scratch = layer.get_image().duplicate()
+    try:
+        scratch.undo_disable()
+        twin = scratch.get_layer_by_tattoo(layer.get_tattoo())
+        scratch.reorder_item(twin, None, 0)  # out of any locked or hidden group
+        twin.set_lock_content(False)
+        twin.set_lock_position(False)
+        if twin.get_mask() and not masked:
+            twin.remove_mask(Gimp.MaskApplyMode.DISCARD)
+        if twin.is_group():
+            twin.set_visible(True)
+            twin = twin.merge()
+        twin.merge_filters()
+        if twin.get_mask():
+            twin.remove_mask(Gimp.MaskApplyMode.APPLY)
+        yield twin
+    finally:
+        scratch.delete()
+
+
+def _picture(layer: Gimp.Layer, pixels: Pixels, form: Format) -> Picture:
+    plain = Picture(pixels, layer.get_name(), linear=not form.curve)
+    if focal_mm := tags.focal_mm_of(layer):  # an undistorted layer no longer has the camera's view
+        return replace(plain, focal_mm=focal_mm)
+    # GIMP's tag getters need a typelib that some builds lack.
+    metadata = layer.get_image().get_metadata()
+    found = re.findall(r'<tag name="([\w.]+)">([1-9]\d*)<', metadata.serialize() if metadata else "")
+    numbers = {key: int(value) for key, value in found}
+    # GIMP rewrites the Exif size after a crop, but leaves the XMP copy.
+    short, long = sorted(
+        numbers.get(f"Xmp.exif.Pixel{axis}Dimension", numbers.get(f"Exif.Photo.Pixel{axis}Dimension", 0))
+        for axis in "XY"
+    )
+    size = (short, long) if pixels.height > pixels.width else (long, short)
+    return replace(
+        plain, focal_mm=numbers.get("Exif.Photo.FocalLengthIn35mmFilm"), recorded_size=size if short else None
+    )

@@ -1,0 +1,149 @@
+"""Find the server, starting it if need be."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import closing, suppress
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from .address import Address
+from .connection import Connection, Progress, silent
+from .errors import LinkError, LostError, MalformedError, UnreachableError, VersionError
+from .messages import Message
+
+LAUNCH_FILE = "launch.json"
+LOG_FILE = "server.log"
+START_S = 60.0
+POLL_S = 0.03
+EXIT_ALREADY_RUNNING = 3
+
+# Builds of GIMP point these at their own Python, libraries and caches, which would break the server's.
+GIMP_VARIABLES = ("PYTHON", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_", "XDG_CACHE_HOME")
+# GIMP is seldom started from the shell in which the user set these.
+RECORDED_VARIABLES = ("SUPER_SELFIE_MODELS", "LD_LIBRARY_PATH", "XDG_CACHE_HOME", "XDG_DATA_HOME", "HF_HOME")
+# With glibc's usual heap for each thread, one worker cannot reuse the large blocks that another has freed.
+ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start the server: recorded by the Python that has it installed, read by GIMP's."""
+
+    python: str
+    environment: Mapping[str, str]
+
+    @classmethod
+    def of_this_python(cls) -> "Launch":
+        return cls(sys.executable, {name: os.environ[name] for name in RECORDED_VARIABLES if name in os.environ})
+
+    @classmethod
+    def read(cls, folder: Path) -> "Launch":
+        try:
+            saved = json.loads((folder / LAUNCH_FILE).read_bytes())
+            return cls(str(saved["python"]), dict(saved["environment"]))
+        except (OSError, ValueError, TypeError, KeyError) as error:
+            raise UnreachableError(
+                "The plug-in does not know how to start its server; run `super-selfie install-plugin` in a terminal."
+            ) from error
+
+    def write(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / LAUNCH_FILE).write_text(json.dumps(asdict(self)))
+
+    def command(self, name: str) -> str:
+        """What the user types for a `super-selfie` command, whose environment is seldom on their PATH."""
+        words = [str(Path(self.python).with_name("super-selfie")), name]
+        return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def connect(folder: Path, progress: Progress = silent) -> Connection:
+    """A connection to the folder's server."""
+    try:
+        if connection := find(folder):
+            return connection
+    except VersionError:
+        stop(folder)
+    return _start(folder, progress)
+
+
+def find(folder: Path) -> Connection | None:
+    """A connection to the folder's server, if that is running."""
+    if address := Address.read(folder):
+        with suppress(LostError, MalformedError):  # the address is stale
+            connection = Connection(address)
+            if connection.ask(Message("hello")).fields.get("proof") == address.proof:
+                return connection
+            connection.close()
+    return None
+
+
+def is_running(folder: Path) -> bool:
+    """Whether a server of this release answers."""
+    with suppress(LinkError):
+        if connection := find(folder):
+            connection.close()
+            return True
+    return False
+
+
+def stop(folder: Path) -> None:
+    """End the folder's server, of whatever release, and wait until it has withdrawn its address."""
+    if address := Address.read(folder):
+        with suppress(LinkError), closing(Connection(address)) as connection:
+            connection.ask(Message("quit"))
+
+
+def _start(folder: Path, progress: Progress) -> Connection:
+    launch = Launch.read(folder)
+    if "FLATPAK_ID" in os.environ or os.environ.get("SNAP_NAME") == "gimp":
+        raise UnreachableError(
+            f"This GIMP's sandbox keeps it from starting the server; run `{launch.command('serve')}` in a terminal."
+        )
+    process = _spawn(launch, folder)
+    deadline = time.monotonic() + START_S
+    while time.monotonic() < deadline:
+        progress(0.0, "Starting the server")
+        status = process.poll()
+        if connection := find(folder):  # also when another GIMP's server won the race
+            return connection
+        if status == EXIT_ALREADY_RUNNING:
+            raise UnreachableError(_last_line(folder / LOG_FILE))
+        if status is not None:
+            cause = _last_line(folder / LOG_FILE) or f"status {status}"
+            raise UnreachableError(f"The server could not start ({cause}); run `{launch.command('doctor')}`.")
+        time.sleep(POLL_S)
+    process.kill()
+    raise UnreachableError(f"The server did not start in {START_S:g} seconds; run `{launch.command('doctor')}`.")
+
+
+def _spawn(launch: Launch, folder: Path) -> "subprocess.Popen[bytes]":
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(GIMP_VARIABLES)}
+    try:
+        with (folder / LOG_FILE).open("wb") as log:
+            process = subprocess.Popen(
+                [launch.python, "-X", "utf8", "-m", "super_server.server", str(folder.absolute())],
+                cwd=folder,
+                env={**ONE_HEAP, **launch.environment, **inherited},
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # it outlives the plug-in, and leaves by itself when idle
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+    except OSError as error:
+        raise UnreachableError(
+            f"The server could not be started with {launch.python} ({error.strerror}); run `super-selfie serve` in a "
+            "terminal, or install SUPER Selfie again if it was moved."
+        ) from error
+    threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie behind
+    return process
+
+
+def _last_line(log: Path) -> str:
+    return log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
