@@ -14,7 +14,7 @@ import pillow_heif
 import pyvips
 
 from super_selfie.errors import SelfieError
-from super_selfie.photo import Array, Photo, check_size, white
+from super_selfie.photo import Array, Photo, check_size, to_srgb, white
 
 from .files_metadata import Metadata, equivalent_focal_mm, read_metadata, with_metadata, with_resolution
 from .files_outputs import format_of
@@ -136,7 +136,7 @@ def encode(pixels: Array, path: Path, like: PhotoFile | None = None, focal_mm: f
     if kind == "webp" and max(size) > WEBP_MAX_SIDE_PX:
         raise SelfieError(f"WebP holds at most {WEBP_MAX_SIDE_PX} pixels a side; save as PNG or TIFF.")
     if pixels.dtype.kind == "f" and kind != "tiff":
-        pixels = _float_to_16_bit(pixels, to_srgb=not like.icc)
+        pixels = _float_to_16_bit(pixels, linear_to_srgb=not like.icc)
     try:
         if kind == "heic":
             return _encode_heic(pixels, like, focal_mm)
@@ -148,11 +148,11 @@ def encode(pixels: Array, path: Path, like: PhotoFile | None = None, focal_mm: f
         raise SelfieError(f"The result cannot be saved as {kind.upper()} ({reason}); try PNG.") from error
 
 
-def _float_to_16_bit(pixels: Array, *, to_srgb: bool) -> Array:
+def _float_to_16_bit(pixels: Array, *, linear_to_srgb: bool) -> Array:
     level = np.atleast_3d(np.nan_to_num(pixels).clip(0, 1))
-    if to_srgb:
+    if linear_to_srgb:
         colour = level[..., : 3 if level.shape[2] > 2 else 1]
-        colour[...] = np.where(colour < 0.0031308, 12.92 * colour, 1.055 * colour ** (1 / 2.4) - 0.055)
+        colour[...] = to_srgb(colour)
     return np.asarray(np.rint(level * white(np.dtype(np.uint16))), np.uint16)
 
 

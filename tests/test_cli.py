@@ -1,0 +1,197 @@
+"""The command line as a user meets it, with the real library behind it."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+from click.testing import CliRunner
+from PIL import ExifTags, Image
+
+from super_server.cli import commands
+from super_server.files import read_photo
+
+COMMAND = Path(sys.executable).with_name("super-selfie")
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch, portrait_pixels):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SUPER_SELFIE_DEBUG", "1")
+    Image.fromarray(portrait_pixels).save("me.png")
+
+
+def call(*words, status=0):
+    result = CliRunner().invoke(commands, words, catch_exceptions=False)
+    assert result.exit_code == status and "Traceback" not in result.output, result.output
+    return result
+
+
+def faces(*words):
+    return json.loads(call("inspect", "--json", *words).stdout)["faces"]
+
+
+def pixels(name):
+    return read_photo(Path(name)).photo.pixels
+
+
+def files():
+    return {path.as_posix() for path in Path().rglob("*") if path.is_file()}
+
+
+def with_exif(picture, name, orientation=1, focal_mm=26):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = orientation
+    exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = focal_mm
+    picture.save(name, exif=exif.tobytes())
+
+
+def test_the_installed_command_edits_a_photo_and_prints_only_its_report(portrait_pixels):
+    words = [COMMAND, "undistort", "me.png", "-o", "out.png", "--from", "30", "--mask", "mask.png"]
+    done = subprocess.run(words, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Face 1 of 1: taken from 30 cm (as given), now seen from 150 cm." in done.stdout
+    assert pixels("out.png").shape == portrait_pixels.shape and (pixels("out.png") != portrait_pixels).mean() > 0.05
+    mask = pixels("mask.png")
+    assert (mask.shape, mask.dtype) == (portrait_pixels.shape[:2], np.uint8) and 0.5 < (mask == 255).mean() < 1
+
+
+def test_the_installed_command_fails_in_one_sentence_whatever_the_name_and_terminal():
+    words = [COMMAND, "rotate", "Zoë 测试\n\x1b[2J.jpg", "-o", "out.png"]
+    done = subprocess.run(words, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert done.returncode == 1 and done.stderr.count(b"\n") == 1 and b"\x1b" not in done.stderr
+    assert b"No such file" in done.stderr
+
+
+def test_inspect_reads_a_results_new_distance_and_undistorting_again_changes_nothing():
+    with_exif(Image.open("me.png"), "selfie.jpg")
+    (before,) = faces("selfie.jpg")
+    assert list(before) == ["box", "yaw", "pitch", "roll", "distance_cm", "distance_from"]
+    assert before["distance_from"] == "exif" and 25 < before["distance_cm"] < 60
+    assert "(from Exif)" in call("undistort", "selfie.jpg", "-o", "far.jpg", "--to", "200").stdout
+    assert faces("far.jpg")[0]["distance_cm"] == pytest.approx(200, rel=0.1)
+    report = call("undistort", "far.jpg", "-o", "again.png").stdout
+    assert np.array_equal(pixels("again.png"), pixels("far.jpg"))
+    assert "now seen" not in report and len(report.splitlines()) > 2  # the note on why
+
+
+def test_inspect_follows_the_lens_options():
+    wide, long = (faces("me.png", "--focal", focal)[0] for focal in ("24", "96"))
+    assert wide["distance_from"] == "focal" and 3 < long["distance_cm"] / wide["distance_cm"] < 4.4
+    assert "taken from 44 cm (as given)" in call("inspect", "me.png", "--from", "44").stdout
+
+
+@pytest.mark.parametrize("name", ["out.png", "out.tif", "out.webp"])
+def test_a_null_edit_gives_the_decoded_input_bit_for_bit(name):
+    Image.open("me.png").save("me.jpg")
+    call("rotate", "me.jpg", "-o", name, "--yaw", "0", "--from", "40", "--to", "40")
+    assert np.array_equal(Image.open(name), Image.open("me.jpg"))
+
+
+def test_the_angles_reach_the_library():
+    call("rotate", "me.png", "-o", "out.png", "--yaw", "15", "--pitch", "-8", "--roll", "10")
+    (before,), (after,) = faces("me.png"), faces("out.png")
+    for angle, change in {"yaw": 15, "pitch": -8, "roll": 10}.items():
+        assert after[angle] - before[angle] == pytest.approx(change, abs=5), angle
+    call("rotate", "out.png", "-o", "level.png", "--absolute", "--roll", "-10", "--with-body")
+    assert faces("level.png")[0]["roll"] == pytest.approx(-10, abs=3)
+
+
+def test_any_file_gives_the_same_edit_as_the_clean_photo(portrait_pixels):
+    picture = Image.open("me.png")
+    with_exif(picture.transpose(Image.Transpose.ROTATE_90), "sideways.png", orientation=6)
+    with_exif(picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT), "mirrored.TIF", orientation=2)
+    picture.convert("RGBA").save("alpha.png")
+    picture.convert("L").save("grey.png")
+    picture.save("wrong.png", "WEBP", lossless=True)
+    cv2.imwrite("deep.tif", portrait_pixels[..., ::-1].astype(np.uint16) * 257)
+    call("rotate", *files(), "-o", "out", "--yaw", "12", "--from", "40")
+
+    clean = pixels("out/me.png")
+    change = np.abs(clean.astype(float) - portrait_pixels).mean()
+    for name in ("sideways.png", "mirrored.TIF", "wrong.png"):
+        assert np.array_equal(pixels(f"out/{name}"), clean), name
+    assert pixels("out/deep.tif").dtype == np.uint16 and pixels("out/alpha.png").shape[2] == 4
+    assert np.abs(pixels("out/deep.tif") / 257 - clean).mean() < change / 10
+    assert np.abs(pixels("out/alpha.png")[..., :3] - clean.astype(float)).mean() < change / 10
+    assert np.abs(pixels("out/grey.png") - cv2.cvtColor(clean, cv2.COLOR_RGB2GRAY).astype(float)).mean() < change / 2
+
+
+def test_bad_files_do_not_stop_a_batch():
+    Image.new("RGB", (300, 300), "teal").save("wall.jpg")
+    Path("cut.png").write_bytes(Path("me.png").read_bytes()[:9000])
+    Path("other").mkdir()
+    Image.open("me.png").save("other/me.png")
+    inputs = files()
+    photos = ["cut.png", "me.png", "wall.jpg", "gone.jpg", "other/me.png"]
+    result = call("rotate", *photos, "-o", "out", "--mask", "out", "--yaw", "5", status=1)
+    assert files() - inputs == {"out/me.png", "out/me-mask.png", "out/me-2.png", "out/me-2-mask.png"}
+    cut, wall, gone, count = result.stderr.splitlines()
+    assert "cut.png" in cut and "cut short" in cut and "wall.jpg" in wall and "face" in wall and "gone.jpg" in gone
+    assert count == "3 of 5 photos could not be edited."
+    assert faces("wall.jpg") == []
+
+
+def test_face_picks_one_person_or_all(portrait_pixels):
+    smaller = cv2.copyMakeBorder(cv2.resize(portrait_pixels, (410, 480)), 120, 0, 300, 0, cv2.BORDER_CONSTANT)
+    two = np.hstack([portrait_pixels, smaller])
+    Image.fromarray(two).save("two.png")
+    for face, expected in {"2": [False, True], "all": [True, True]}.items():
+        report = call("undistort", "two.png", "-o", "out.png", "--face", face, "--focal", "20").stdout
+        changed = (pixels("out.png") != two).any(axis=(0, 2))
+        assert [changed[:512].any(), changed[812:].any()] == expected
+        assert ["Face 1 of 2" in report, "Face 2 of 2" in report] == expected
+    assert "two.png" in call("undistort", "two.png", "-o", "no.png", "--face", "3", status=1).stderr
+
+
+def test_a_reference_without_a_face_is_named_and_left_out():
+    Image.new("RGB", (300, 300), "teal").save("wall.jpg")
+    assert "wall.jpg" in call("rotate", "me.png", "-o", "out.png", "--yaw", "9", "--reference", "wall.jpg").stdout
+
+
+@pytest.mark.parametrize(
+    ("options", "status", "cause"),
+    [
+        ("--yaw nan", 1, "not nan"),
+        ("--yaw 40", 1, "--reference"),
+        ("--pitch -26", 1, "pitch must be between -25 and 25"),
+        ("--roll inf", 1, "roll must be"),
+        ("--to 5", 1, "between 15 and 1000"),
+        ("--from nan", 1, "--from"),
+        ("--focal 0", 1, "focal length"),
+        ("--from 30 --focal 26", 1, "either"),
+        ("--reference gone.jpg", 1, "gone.jpg"),
+        ("--mask me.png", 1, "never overwritten"),
+        ("--engine eg3d", 1, "eg3d engine needs"),
+        ("--face 0", 2, "from 1"),
+        ("--steps -1", 2, "--steps"),
+    ],
+)
+def test_bad_options_are_named_and_nothing_is_written(monkeypatch, options, status, cause):
+    monkeypatch.setenv("SUPER_SELFIE_MODELS", "empty")
+    assert cause in call("rotate", "me.png", "-o", "out.png", *options.split(), status=status).stderr
+    assert files() == {"me.png"}
+
+
+def test_a_fault_of_ours_is_one_sentence_and_the_batch_goes_on(monkeypatch):
+    monkeypatch.delenv("SUPER_SELFIE_DEBUG")
+    monkeypatch.setattr("super_selfie.analyse", lambda *_, **__: 1 / 0)
+    assert call("undistort", "me.png", "me.png", "-o", "out", status=1).stderr.count("ZeroDivisionError") == 2
+
+
+def test_install_plugin_doctor_and_removal(monkeypatch, tmp_path):
+    monkeypatch.setenv("GIMP3_DIRECTORY", str(tmp_path / "Zoë's profile"))
+    entry = tmp_path / "Zoë's profile" / "plug-ins" / "super-selfie" / "super-selfie.py"
+    assert str(entry.parent) in call("install-plugin").stdout and os.access(entry, os.X_OK)
+    assert str(entry.parent) in call("install-plugin", "--remove").stdout and not entry.parent.exists()
+    assert "install-plugin" in call("doctor", status=1).stdout
+
+
+def test_models_names_the_folder_and_the_terms(monkeypatch, tmp_path):
+    monkeypatch.setenv("SUPER_SELFIE_MODELS", str(tmp_path))
+    report = call("models").stdout
+    assert str(tmp_path) in report and "non-commercial" in report
