@@ -6,8 +6,9 @@ import cv2
 import numba
 import numpy as np
 
+from ..fields import spread
 from ..photo import Array, resize, white
-from .masks import bounds, spread
+from .masks import bounds
 from .matte import Separation
 from .plate import frozen, paint_plate
 from .threads import in_halves
@@ -40,16 +41,15 @@ def cut_out(separation: Separation, pixels: Array) -> Cutout:
     small = resize(pixels, *size)
     plate = paint_plate(plan, pixels, small, hole)
 
-    matte, cover = resize(separation.matte, *size), resize(plan.cover, *size)
-    box = bounds(cover > 0, 2)
+    box = bounds(resize(plan.cover, *size) > 0, 2)
     at = box.slices
-    matte, small, behind = matte[at], small[at].astype(np.float32), resize(plate, *size)[at].astype(np.float32)
-    share = matte[..., None]
-    colour = spread((small - (1 - share) * behind) / np.maximum(share, 0.05), matte**3)
+    matte, calm = (resize(field, *size)[at] for field in (separation.matte, plan.calm))
+    small, behind = small[at].astype(np.float32), resize(plate, *size)[at].astype(np.float32)
+    colour = _own_colour(small, behind, matte)
     # Pixels finer than the matte's may be more or less opaque than it, but only next to its soft edge.
     zoom = width / size[0]
     square = np.ones((3, 3), np.uint8)
-    limits = cv2.merge([matte, cv2.erode(matte, square), np.minimum(1, zoom * cv2.dilate(matte, square))])
+    limits = cv2.merge([matte, cv2.erode(matte, square), np.minimum(1, zoom * cv2.dilate(matte, square)), calm])
 
     alpha = resize(np.rint(255 * separation.matte).astype(np.uint8), width, height)
     foreground = pixels.copy()
@@ -61,6 +61,16 @@ def cut_out(separation: Separation, pixels: Array) -> Cutout:
     maps = inside, limits, small, behind, colour
     in_halves(_unmix, height, pixels, plate, hole, *places, *maps, white(pixels.dtype), alpha, foreground)
     return Cutout(alpha, foreground, plate, hole)
+
+
+def _own_colour(picture: Array, plate: Array, matte: Array) -> Array:
+    """The person's colour without the background, smooth, and continued outwards."""
+    height, width = matte.shape
+    share = cv2.merge([matte] * picture.shape[2]).reshape(picture.shape)
+    size = max(1, width // 3), max(1, height // 3)
+    weight = resize(matte**3, *size)
+    colour = resize(share * share * (picture - (1 - share) * plate), *size) / (weight[..., None] + 1e-9)
+    return resize(spread(colour, np.minimum(1, 3 * weight)), width, height)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -94,18 +104,26 @@ def _unmix(
                 continue
             v, u = ys[y], xs[x]
             # What the small picture lacks, measured along the line from the background's colour to the person's.
-            along, length2 = 0.0, channels * (0.04 * white) ** 2
+            noise, along, length2 = 0.008 * white, 0.0, channels * (0.04 * white) ** 2
             for c in range(channels):
                 own[c], background = _sample(colour, v, u, c), _sample(behind, v, u, c)
                 along += (own[c] - background) * (pixels[y, x, c] - _sample(small, v, u, c))
                 length2 += (own[c] - background) ** 2 + 4 * (plate[y, x, c] - background) ** 2
+                noise += abs(plate[y, x, c] - background) / channels
             share = _sample(limits, v, u, 0) + along / length2
             share = min(max(share, _sample(limits, v, u, 1)), _sample(limits, v, u, 2))
+            # On a calm background, whatever else differs from the plate is hair too fine for the matte.
+            calm, unexplained = _sample(limits, v, u, 3), 0.0
+            for c in range(channels):
+                rest = pixels[y, x, c] - share * own[c] - (1 - share) * plate[y, x, c]
+                room = white - plate[y, x, c] if rest > 0 else plate[y, x, c]
+                unexplained = max(unexplained, (abs(rest) - noise) / min(max(room, 0.25 * white), 0.5 * white))
+            share += (1 - share) * calm * min(unexplained, 0.5)
             alpha[y, x] = int(255 * share + 0.5)
             if alpha[y, x] == 255:
                 continue
             # The fainter the person, the more of what is unexplained is the plate's error rather than their colour.
-            gain = share / (share**2 + 0.05 * (1 - share) ** 2)
+            gain = share / (share**2 + (0.1 - 0.0995 * calm) * (1 - share) ** 2)
             for c in range(channels):
                 seen = pixels[y, x, c]
                 value = own[c] + gain * (seen - share * own[c] - (1 - share) * plate[y, x, c])

@@ -110,7 +110,7 @@ def _density(samples: Array, kind: int, r: np.float32, g: np.float32, b: np.floa
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _pair(samples: Array, blur: np.float32, pairs: Array) -> None:
-    """Rows: the background's colour, the step to the person's, 1 / its length squared, and the pair's weight."""
+    """Rows: the background's colour, the step to the person's, 1 / its length squared, its density's scale, its length."""
     for i in range(_PAIRED):
         for j in range(_PAIRED):
             n, length2 = i * _PAIRED + j, np.float32(1)
@@ -120,18 +120,21 @@ def _pair(samples: Array, blur: np.float32, pairs: Array) -> None:
                 length2 += pairs[3 + c, n] ** 2
             pairs[6, n] = np.float32(1) / length2
             pairs[7, n] = np.sqrt(blur / (blur + length2))
+            pairs[8, n] = np.sqrt(length2)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy", inline="always")
 def _mix(pairs: Array, r: np.float32, g: np.float32, b: np.float32, blur: np.float32) -> tuple[float, float]:
-    total = weighted = np.float32(1e-20)
+    density = total = weighted = np.float32(1e-20)
     for n in range(_PAIRED * _PAIRED):
         dr, dg, db = r - pairs[0, n], g - pairs[1, n], b - pairs[2, n]
         share = (dr * pairs[3, n] + dg * pairs[4, n] + db * pairs[5, n]) * pairs[6, n]
         share = min(max(share, np.float32(0)), np.float32(1))
         miss = (dr - share * pairs[3, n]) ** 2 + (dg - share * pairs[4, n]) ** 2 + (db - share * pairs[5, n]) ** 2
         near = blur / (blur + miss)
-        weight = near * near * near * pairs[7, n]
-        total += weight
-        weighted += weight * share
-    return total / (_PAIRED * _PAIRED * blur * np.sqrt(blur)), weighted / total
+        weight = near * near * near
+        density += weight * pairs[7, n]
+        # For the share, trust the pairs that differ most: the others' samples may be mixes themselves.
+        total += weight * pairs[8, n]
+        weighted += weight * pairs[8, n] * share
+    return float(density / (_PAIRED * _PAIRED * blur * np.sqrt(blur))), float(weighted / total)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
+from ..fields import grow
 from ..photo import Array, Box, Photo, display, resize
 from . import mesh
 from .faces import Face
-from .masks import bounds, grow, touching
+from .masks import bounds, touching
 from .opacity import soften
 from .outline import opinion, snap
 from .people import own_part, polygon_mask
@@ -66,10 +66,10 @@ def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
 def _outline(face: Face) -> Array:
     """(N, 2) points around a face."""
     if face.landmarks_px is not None:
-        return face.landmarks_px[:, :2]
+        return np.asarray(face.landmarks_px[:, :2])
     x, y, width, height = face.box
     turn = np.linspace(0, 2 * np.pi, 16, endpoint=False)
-    return np.c_[x + width * (0.5 + 0.35 * np.cos(turn)), y + height * (0.5 + 0.45 * np.sin(turn))]
+    return np.stack([x + width * (0.5 + 0.35 * np.cos(turn)), y + height * (0.5 + 0.45 * np.sin(turn))], 1)
 
 
 def _people(rgb: Array, outlines: list[Array], index: int, eye_px: float) -> tuple[Array, Array, Array]:

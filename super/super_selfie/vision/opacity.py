@@ -3,19 +3,21 @@
 import numba
 import numpy as np
 
+from ..fields import grow, signed_distance_px
 from ..photo import Array
 from . import evidence
-from .masks import depth_in, grow, touching
+from .masks import touching
 from .wisps import Wisps
 
 _INWARD = 0.08  # in eye spacings: how deep inside the outline the background may show through
 _OUTWARD = 0.10
+_NOISE = 1.5  # in 8-bit levels
 
 
 def soften(rgb: Array, person: Array, solid: Array, wisps: Wisps, eye_px: float) -> Array:
     """(h, w) float32 matte. The masks are boolean: the person, and what is surely opaque."""
     strands, person = wisps.strands > 0, person & ~wisps.gaps
-    depth_px = depth_in(person)
+    depth_px = -signed_distance_px(person)
     kinds = np.full(person.shape, evidence.ASKED, np.uint8)
     kinds[(depth_px < -max(3, _OUTWARD * eye_px)) & ~grow(strands, 2)] = evidence.BACKGROUND
     kinds[(depth_px > max(3, _INWARD * eye_px)) | solid] = evidence.PERSON
@@ -26,9 +28,9 @@ def soften(rgb: Array, person: Array, solid: Array, wisps: Wisps, eye_px: float)
     # that no sample explains belongs to the side it is on.
     depth = depth_px[asked] / max(1.5, 0.02 * eye_px)
     in_strand = grow(strands, 1)[asked]
-    is_person = seen.person * np.exp((1.5 * depth).clip(-5, 0)) + 3e-6 * depth.clip(0, 2)
+    is_person = seen.person * np.exp((1.5 * depth - 1).clip(-8, 0)) + 1e-5 * depth.clip(0, 2)
     is_background = seen.background * np.exp((-1.5 * depth).clip(-7, 0)) + 2e-7 * (-depth).clip(1e-6, 2) * ~in_strand
-    is_mix = seen.mix * np.where(in_strand, 1, 0.5 * np.exp(-np.maximum(depth, -0.6 * depth).clip(0, 4)))
+    is_mix = seen.mix * np.where(in_strand, 1, np.exp(-np.maximum(depth, -0.6 * depth).clip(0, 4)))
     total = is_person + is_background + is_mix
     guess = (is_person + is_mix * seen.share) / total
     doubt = (is_person + is_mix * seen.share**2) / total - guess**2
@@ -36,12 +38,12 @@ def soften(rgb: Array, person: Array, solid: Array, wisps: Wisps, eye_px: float)
     matte = person.astype(np.float32)
     matte[asked] = np.where(guess < 0.02, 0, np.where(guess > 0.98, 1, guess))
     # Only pixels near a doubtful one are worth solving for.
-    free = grow((matte > 0) & (matte < 1), 1) & asked
+    free = grow((matte > 0) & (matte < 1), 2) & asked
     trust = np.zeros_like(matte)
-    trust[asked] = 0.001 / (0.01 + doubt) * np.where(abs(guess - 0.5) > 0.45, 2, 0.5)
+    trust[asked] = np.where((guess > 0.9) & (depth > 0.5), 0.002, 0.0004) / (0.005 + doubt)
     free[[0, -1]] = free[:, [0, -1]] = False
     _solve(np.ascontiguousarray(rgb), free, np.argwhere(grow(free, 1)[1:-1, 1:-1]) + 1, trust, matte)
-    matte = ((matte - 0.03) / 0.92).clip(0, 1)
+    matte = ((matte - 0.03) / 0.9).clip(0, 1)
     return np.asarray(np.maximum(matte * touching(grow((matte > 0) | strands, 2), person), wisps.strands))
 
 
@@ -56,7 +58,7 @@ def _solve(rgb: Array, free: Array, windows: Array, trust: Array, matte: Array) 
     for n in range(len(ys)):
         slots[ys[n], xs[n]] = n
     stencils = np.zeros((len(ys), 5, 5), np.float32)
-    white = np.empty((9, 3), np.float32)
+    white = np.empty((12, 3), np.float32)
     for window in range(len(windows)):
         top, left = windows[window, 0] - 1, windows[window, 1] - 1
         _whiten(rgb, top, left, white)
@@ -70,7 +72,7 @@ def _solve(rgb: Array, free: Array, windows: Array, trust: Array, matte: Array) 
 
     padded = np.zeros((free.shape[0] + 4, free.shape[1] + 4), np.float32)
     padded[2:-2, 2:-2] = matte
-    for sweep in range(24):
+    for sweep in range(30):
         for k in range(len(ys)):
             n = k if sweep % 2 else len(ys) - 1 - k
             y, x = ys[n], xs[n]
@@ -84,23 +86,17 @@ def _solve(rgb: Array, free: Array, windows: Array, trust: Array, matte: Array) 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _whiten(rgb: Array, top: int, left: int, white: Array) -> None:
-    """A window's colours, centred and made orthonormal; variation below the noise counts for little."""
-    noise = 9 * 1.5**2
+    """A window's nine colours, centred and made orthonormal. Three more rows add noise, which mutes faint variation."""
     for c in range(3):
         mean = 0.0
         for i in range(9):
             white[i, c] = rgb[top + i // 3, left + i % 3, c]
             mean += white[i, c] / 9
-        for i in range(9):
-            white[i, c] -= mean
-        for earlier in range(c):
+        for i in range(12):
+            white[i, c] = white[i, c] - mean if i < 9 else 3 * _NOISE * (i == 9 + c)
+        for other in range(c + 1):
             along = 0.0
-            for i in range(9):
-                along += white[i, c] * white[i, earlier]
-            for i in range(9):
-                white[i, c] -= along * white[i, earlier]
-        length2 = noise
-        for i in range(9):
-            length2 += white[i, c] ** 2
-        for i in range(9):
-            white[i, c] /= np.sqrt(length2)
+            for i in range(12):
+                along += white[i, c] * white[i, other]
+            for i in range(12):
+                white[i, c] = white[i, c] - along * white[i, other] if other < c else white[i, c] / np.sqrt(along)

@@ -4,9 +4,10 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
+from ..fields import signed_distance_px
 from ..photo import Array, Box, resize
 from . import evidence
-from .masks import depth_in, distance_to
+from .masks import distance_to
 from .networks import SEGMENTER
 
 # Each look: face heights to either side, above and below the face's middle; mirrored; brightened; its weight.
@@ -61,7 +62,7 @@ def snap(rgb: Array, probability: Array, faces: Array, eye_px: float) -> Array:
     prior -= (3 * distance_to(probability > 0.5) / eye_px).clip(0, 2)
     belief = probability
     for margin in (0.12, 0.06):
-        depth = depth_in((belief > 0.5) | faces) / eye_px
+        depth = -signed_distance_px((belief > 0.5) | faces) / eye_px
         kinds = np.full(depth.shape, evidence.ASKED, np.uint8)
         kinds[(depth < -1.3 * margin) & (probability < 0.2) & (belief < 0.2)] = evidence.BACKGROUND
         kinds[((depth > margin) & (probability > 0.85) & (belief > 0.85)) | faces] = evidence.PERSON

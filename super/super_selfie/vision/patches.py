@@ -4,16 +4,19 @@ Coarse to fine, and at each size from the outline inwards, so that every patch c
 The search is PatchMatch's (Barnes et al.): try the neighbours' choices, then random ones.
 """
 
+import heapq
+
 import cv2
 import numba
 import numpy as np
 
-from ..photo import Array, resize
-from .masks import distance_to, spread
+from ..fields import grow, spread
+from ..photo import Array
+from .masks import distance_to
 
 STRIDE_PX = 4  # node (row, column) covers the 8 x 8 pixels around the corner at (4 row, 4 column)
 PATCH_PX = 2 * STRIDE_PX
-_CHANNELS = 4  # three of colour and one of roughness
+_CHANNELS = 5  # three of colour and two of grain
 _ROW = PATCH_PX * _CHANNELS
 _KNOWN_WEIGHT = 3.0
 
@@ -25,9 +28,11 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
     than `care_px` in the hole get little effort.
     """
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
-    # Matching roughness too keeps the fill from settling on the smoothest patches.
-    roughness = cv2.blur(cv2.absdiff(grey, cv2.blur(grey, (3, 3))).astype(np.float32), (3, 3))
-    picture = np.dstack([rgb.astype(np.float32), 12 * np.sqrt(roughness)])
+    # Matching the grain's strength and direction too keeps the fill from settling on the smoothest patches.
+    clean = (~grow(hole | unknown, 1)).astype(np.float32)
+    slopes = (abs(cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1)) for dx in (1, 0))
+    grains = [cv2.blur(slope * clean, (5, 5)) / (cv2.blur(clean, (5, 5)) + 1e-3) for slope in slopes]
+    picture = np.dstack([rgb.astype(np.float32), *(12 * np.sqrt(abs(grain)) for grain in grains)])
     levels = [(picture, hole, unknown, _sources(banned))]
     if not levels[0][3].any():
         return np.zeros((1, 1, 2), np.int32)
@@ -44,7 +49,8 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
         height, width = hole.shape
         rows, columns = (height + 2) // STRIDE_PX + 2, (width + 2) // STRIDE_PX + 2
         if steps is None or guess is None:
-            steps, guess = np.zeros((rows, columns, 2), np.int32), spread(picture, ~(hole | unknown))
+            steps = np.zeros((rows, columns, 2), np.int32)
+            guess = np.dstack([spread(part, ~(hole | unknown)) for part in np.dsplit(picture, [3])])
         else:
             steps = 2 * steps[np.arange(rows) // 2][:, np.arange(columns) // 2]
             guess = cv2.resize(guess, None, fx=2, fy=2)[:height, :width]
@@ -54,8 +60,6 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
         cells = depth.reshape(rows + 1, STRIDE_PX, columns + 1, STRIDE_PX).max(1).max(-1)
         node_depth = np.maximum.reduce([cells[1:, 1:], cells[1:, :-1], cells[:-1, 1:], cells[:-1, :-1]])
         steps[node_depth == 0] = 0
-        nodes = np.argwhere(node_depth > 0)
-        nodes = nodes[np.argsort(node_depth[node_depth > 0], kind="stable")]
         for sweep in range(1 if level == 0 else 2):
             effort = (
                 np.where(node_depth < 2 * PATCH_PX, 5, 1) * (1 + level) * (node_depth < care_px / 2**level + PATCH_PX)
@@ -68,7 +72,7 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
                 canvas,
                 weight,
                 depth > 0,
-                nodes,
+                node_depth,
                 effort.astype(np.int32),
                 steps,
                 sweep,
@@ -80,7 +84,7 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
 
 def _halved(picture: Array) -> Array:
     even = cv2.copyMakeBorder(picture, 0, picture.shape[0] % 2, 0, picture.shape[1] % 2, cv2.BORDER_REPLICATE)
-    return resize(even, even.shape[1] // 2, even.shape[0] // 2)
+    return cv2.resize(even, (even.shape[1] // 2, even.shape[0] // 2))
 
 
 def _sources(banned: Array) -> Array:
@@ -97,7 +101,7 @@ def _sweep(
     canvas: Array,
     weight: Array,
     hole: Array,
-    nodes: Array,
+    node_depth: Array,
     effort: Array,
     steps: Array,
     seed: int,
@@ -108,8 +112,16 @@ def _sweep(
     flat = picture.ravel()
     wanted, heed = np.empty(PATCH_PX * _ROW, np.float32), np.empty(PATCH_PX * _ROW, np.float32)
     uses = np.zeros((height // STRIDE_PX + 1, width // STRIDE_PX + 1), np.float32)
-    for node in range(len(nodes)):
-        row, column = nodes[node]
+    rows, columns = node_depth.shape
+    arrival = node_depth / np.float32(STRIDE_PX)
+    queue = [(arrival[n // columns, n % columns], n) for n in np.flatnonzero(node_depth)]
+    heapq.heapify(queue)
+    while queue:
+        now, node = heapq.heappop(queue)
+        row, column = node // columns, node % columns
+        if not arrival[row, column]:
+            continue
+        arrival[row, column] = 0
         top, left = (row - 1) * STRIDE_PX, (column - 1) * STRIDE_PX
         _read(canvas, weight, top + STRIDE_PX, left + STRIDE_PX, wanted, heed)
         best, best_y, best_x = np.inf, -1, -1
@@ -138,6 +150,26 @@ def _sweep(
         steps[row, column, 0], steps[row, column, 1] = best_y - top, best_x - left
         uses[best_y // STRIDE_PX, best_x // STRIDE_PX] += 1
         _paint(picture, best_y, best_x, canvas, weight, hole, top + STRIDE_PX, left + STRIDE_PX)
+        # The front runs ahead along a level or upright edge, which would otherwise be cut off from the side.
+        across_x, across_y = _slopes(picture, best_y, best_x)
+        for dy, dx in ((0, 1), (0, -1), (1, 0), (-1, 0)):
+            r, c = row + dy, column + dx
+            along, across = (across_x, across_y) if dx else (across_y, across_x)
+            then = np.float32(now + max(0.25, (along + 1) / (across + 1)))
+            if 0 <= r < rows and 0 <= c < columns and then < arrival[r, c]:
+                arrival[r, c] = then
+                heapq.heappush(queue, (then, r * columns + c))
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
+def _slopes(picture: Array, top: int, left: int) -> tuple[float, float]:
+    """A patch's mean change of green per pixel, along x and along y."""
+    along_x = along_y = 0.0
+    for y in range(top + 1, top + PATCH_PX, 2):
+        for x in range(left + 1, left + PATCH_PX, 2):
+            along_x += abs(picture[y, x, 1] - picture[y, x - 1, 1]) / 16
+            along_y += abs(picture[y, x, 1] - picture[y - 1, x, 1]) / 16
+    return along_x, along_y
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, inline="always")

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numba
 import numpy as np
 
+from ..fields import blur, grow, spread
 from ..photo import Array, Box, resize, white
-from .masks import bounds, distance_to, grow, spread
+from .masks import bounds, distance_to
 from .patches import STRIDE_PX, choose_patches
 from .threads import in_halves
 from .tints import find_tints
@@ -27,12 +27,14 @@ class PlatePlan:
     """How to paint the background.
 
     cover: uint8 at the matte's size; how much of each pixel is replaced.
+    calm: float32 at the same size; 1 where the background has no fine detail, so that the plate is close to the truth.
     known: boolean, the whole frame at the plan's size; where the background shows.
     box: the part of that frame in which patches were chosen.
     steps: see `choose_patches`.
     """
 
     cover: Array
+    calm: Array
     known: Array
     box: Box
     steps: Array
@@ -54,7 +56,7 @@ def plan_plate(rgb: Array, matte: Array, others: Array, calm: Array, eye_px: flo
     box = bounds(hole, 4 * eye_px * scale)
     at = box.slices
     steps = choose_patches(resize(rgb, *size)[at], hole[at], unknown[at], banned[at], _CARE * eye_px * scale)
-    return PlatePlan(cover, ~(hole | unknown), box, steps)
+    return PlatePlan(cover, calm, ~(hole | unknown), box, steps)
 
 
 def paint_plate(plan: PlatePlan, pixels: Array, small: Array, cover: Array) -> Array:
@@ -68,7 +70,7 @@ def paint_plate(plan: PlatePlan, pixels: Array, small: Array, cover: Array) -> A
     if not plan.steps.any():
         # The photo shows too little background to copy a patch from.
         smooth = np.zeros((*plan.known.shape, pixels.shape[2]), pixels.dtype)
-        smooth[plan.box.slices] = spread(small, known + 1e-6) + 0.5 * (pixels.dtype == np.uint8)
+        smooth[plan.box.slices] = spread(small, known | ~known.any()) + 0.5 * (pixels.dtype == np.uint8)
         return np.where(cover[..., None] > 0, resize(smooth, width, height), pixels)
     shading = _shading(small, known, plan.steps, white(pixels.dtype))
     return _patched(pixels, cover, plan.steps, shading, np.array([height, width]) / plan.known.shape, plan.box)
@@ -86,7 +88,7 @@ def _shading(small: Array, known: Array, steps: Array, white: float) -> Array:
     bare = _patched(small, cover, steps, none, np.ones(2), whole)
     # Two bands: the fine one switches from patch to patch, the coarse one is smooth across the seams.
     rough = np.where(known[..., None], small, bare + tint)
-    coarse = cv2.GaussianBlur(rough, (0, 0), _SEAM_PX).reshape(small.shape)
+    coarse = blur(rough, _SEAM_PX)
     return np.asarray(coarse - _patched(coarse, np.full_like(cover, 255), steps, none, np.ones(2), whole))
 
 

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from ..fields import blur, grow, ramp, signed_distance_px, spread
 from ..photo import Array, resize
-from .masks import depth_in, grow, spread, touching
+from .masks import bounds, touching
 
 # Lengths are in eye spacings.
-STRAND_REACH = 1.0
+STRAND_REACH = 1.4
 _CLEAR = 0.08  # this far outside the outline, most pixels are background
-_FUZZ = 0.4  # and this far, nearly all
+_LOOSE = 0.2  # a strand starts no farther out
 _GAP_REACH = 0.6
 _STEP = 0.03
 
@@ -33,7 +34,7 @@ class Wisps:
 def find_wisps(rgb: Array, person: Array, solid: Array, others: Array, eye_px: float) -> Wisps:
     """The masks are boolean: the person, what is surely opaque, and other people."""
     height, width = person.shape
-    depth = depth_in(person) / eye_px
+    depth = -signed_distance_px(person) / eye_px
     step_px = max(1, _STEP * eye_px)
     size = max(1, round(width / step_px)), max(1, round(height / step_px))
     small, small_depth = resize(rgb, *size), cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST)
@@ -42,27 +43,61 @@ def find_wisps(rgb: Array, person: Array, solid: Array, others: Array, eye_px: f
     clear = small_depth < -_CLEAR
     backdrop = cv2.medianBlur(np.rint(spread(small, clear)).astype(np.uint8), 7)
     contrast = _difference(cv2.GaussianBlur(rgb, (3, 3), 0.6), resize(backdrop, width, height))
-    # How much the background itself strays from that, judged where no hair reaches.
-    far = (small_depth < -_FUZZ) & (small_depth > -STRAND_REACH)
-    unrest = spread(resize(np.minimum(contrast, 20).astype(np.float32), *size), far * 0.05 + clear * 1e-4)[..., 0]
-    calm = resize(((5 - unrest) / 2).clip(0, 1), width, height)
-    slope = cv2.morphologyEx(cv2.cvtColor(backdrop, cv2.COLOR_RGB2GRAY), cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
-    excess = contrast - resize(1.5 + 2 * unrest + 0.4 * slope, width, height)
+    grey = cv2.cvtColor(backdrop, cv2.COLOR_RGB2GRAY)
+    slope = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    # Means over the background nearby: of its noise, of detail coarser than noise, and of its broad changes.
+    coarse = cv2.absdiff(*(blur(cv2.cvtColor(one, cv2.COLOR_RGB2GRAY), 0.7) for one in (small, backdrop)))
+    shade = (130 / (grey + np.float32(10))).clip(1, 3)  # the eye sees as much in a dark door as in a bright wall
+    measures = np.dstack(
+        [np.minimum(resize(contrast, *size), 8), (coarse * shade).clip(0, 6), (slope * shade).clip(0, 30)]
+    )
+    heed = ((small_depth < -0.3) + 0.1 * clear + 1e-6).astype(np.float32)[..., None]
+    noise, detail, unevenness = cv2.split(blur(measures * heed, 8) / blur(heed, 8))
+    calm = ramp(detail, 2.0, 1.4)
+    plain = calm * ramp(unevenness, 10, 6)
 
-    # A strand ends nearby, where a line of the background runs on.
-    beyond = (depth < -STRAND_REACH) | others
-    beyond[[0, -1]] = beyond[:, [0, -1]] = True
-    marks = (excess > 0) & (depth < -_CLEAR) & (calm > 0.5)
-    lines = touching(grow(marks, 1), beyond)
-    strands = marks & touching(grow(marks & ~lines, 2), depth > -_FUZZ / 2) & ~lines
+    excess = contrast - resize(1.5 + 2 * noise + 0.5 * slope, width, height)
+    marks = (excess > 0) & (depth < -_CLEAR) & (depth > -STRAND_REACH - 0.05)
+    lines = _lines(rgb, marks, contrast, (depth < -STRAND_REACH) | others, eye_px)
+    near_lines = grow(resize(lines * np.float32(1), *size) > 0, 7)
+    calm = resize(blur(calm * ~near_lines, 1.5).clip(0, 1), width, height)
+    plain = resize(plain, width, height) > 0.5
+    strands = marks & ~lines & (calm > 0.5) & (plain | (depth > -_LOOSE))
+    strands &= touching(grow(strands, max(2, 0.03 * eye_px)), depth > -_LOOSE)
 
     # A gap has the backdrop's colour and stands out from the hair around it, where a pale shirt does not.
     alike = (contrast < 10) & (depth > 0)
     side = 2 * round(0.12 * eye_px) + 1
     framed = cv2.blur((contrast > 50).astype(np.float32), (side, side)) > 0.4
     broad = cv2.erode(alike.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-    gaps = touching(alike, framed & broad, avoiding=(depth > _GAP_REACH) | solid | (calm < 1))
+    avoid = (depth > _GAP_REACH) | solid | (calm < 0.9) | ~plain
+    face = bounds(solid, 0)
+    avoid[face.y + face.height + round(0.5 * eye_px) :] = True
+    gaps = touching(alike, framed & broad, avoid)
     return Wisps(strands * np.minimum(contrast / np.float32(150), 0.5), gaps, calm)
+
+
+def _lines(rgb: Array, marks: Array, contrast: Array, beyond: Array, eye_px: float) -> Array:
+    """The marks that belong to the background: those that run on, and long ones that are level or upright."""
+    count, labels = cv2.connectedComponents(grow(marks, 1).view(np.uint8))
+    label = labels[marks].astype(np.intp)
+    gradients = (cv2.Sobel(rgb[..., 1], cv2.CV_16S, dx, 1 - dx)[marks] for dx in (1, 0))
+    direction = next(gradients) + 1j * next(gradients)
+    agreeing = abs(direction) * np.exp(4j * np.angle(direction))  # the same for directions a right angle apart
+
+    def total(values: Array) -> Array:
+        return np.bincount(label, values, count)
+
+    squareness = np.hypot(total(agreeing.real), total(agreeing.imag)) / (total(abs(direction)) + 1)
+    level = total(agreeing.real) / (total(abs(direction)) + 1)
+    area_px = np.bincount(label, minlength=count)
+    beyond[[0, -1]] = beyond[:, [0, -1]] = True
+    # What leaves the frame or the hair's reach may run on, unless it is as faint and curly as hair.
+    leaves = (total(beyond[marks]) > 0) & ((squareness > 0.4) | (total(contrast[marks]) > 35 * area_px))
+    is_line = (leaves & (area_px > 0.3 * eye_px)) | ((level > 0.75) & (area_px > 1.5 * eye_px))
+    lines = np.zeros_like(marks)
+    lines[marks] = is_line[label]
+    return lines
 
 
 def _difference(a: Array, b: Array) -> Array:
