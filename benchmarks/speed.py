@@ -25,6 +25,7 @@ from super_server.files import encode, read_photo
 from . import speed_doors
 
 FACE_SHARE = {"filling": 0.5, "small": 0.1}  # brow to chin, of the frame's height
+FOCAL_MM = 26  # a phone's
 DOORS = ("library", "server", "cli", "gimp")
 
 
@@ -96,7 +97,7 @@ def main(doors: list[str], sizes: list[float], faces: list[str], repeat: int, ph
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "selfie.jpg")
             for megapixels, face in product(sizes, faces):
-                path.write_bytes(encode(scene(portrait, megapixels, FACE_SHARE[face]), path))
+                path.write_bytes(encode(scene(portrait, megapixels, FACE_SHARE[face]), path, focal_mm=FOCAL_MM))
                 for door in doors:
                     runs = [measure[door](path) for _ in range(repeat)]
                     print(*rows(f"{megapixels:g} MP, {face} face | {door}", runs, r_s), sep="\n", flush=True)

@@ -24,7 +24,7 @@ from super_server import remote
 from super_server.files import read_photo
 
 PREVIEW_PX = 800
-FROM_CM, TO_CM, YAW_DEG = 30, 150, 10  # every edit backs the camera away and turns the head
+TO_CM, YAW_DEG = 200, 10  # every edit backs the camera away and turns the head
 BATCH = 4
 COMMAND = str(Path(sys.executable).with_name("super-selfie"))
 
@@ -64,7 +64,7 @@ def _steps(preview: Callable[[Edit], object], render: Callable[[Edit], object]) 
 def _library(path: Path) -> Run:
     photo = read_photo(path).photo
     super_selfie.warm_up()
-    portrait = cache(lambda: super_selfie.analyse(photo, from_cm=FROM_CM))
+    portrait = cache(lambda: super_selfie.analyse(photo))
     seconds = _steps(
         lambda edit: super_selfie.render(portrait(), edit, longest_px=PREVIEW_PX),
         lambda edit: super_selfie.render(portrait(), edit),
@@ -78,7 +78,7 @@ def library(path: Path) -> Run:
 
 
 def server(path: Path) -> Run:
-    subject = Subject(remote.to_picture(read_photo(path).photo), from_cm=FROM_CM)
+    subject = Subject(remote.to_picture(read_photo(path).photo))
     with remote.private_session() as session:
         session.warm_up()
         seconds = _steps(
@@ -90,7 +90,7 @@ def server(path: Path) -> Run:
 
 def _command(photos: Sequence[Path], out: Path) -> tuple[float, int]:
     """The seconds and peak bytes of one call."""
-    edit = [f"--from={FROM_CM}", f"--to={TO_CM}", f"--yaw={YAW_DEG}"]
+    edit = [f"--to={TO_CM}", f"--yaw={YAW_DEG}"]
     start, peak_bytes = time.perf_counter(), 0
     with subprocess.Popen([COMMAND, "rotate", *photos, "-o", out, *edit], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -114,7 +114,7 @@ def gimp(path: Path, command: Sequence[str]) -> Run:
         raise SelfieError(f"There is no {command[0]}; name GIMP's command with --gimp, or choose other doors.")
     with tempfile.TemporaryDirectory() as folder:
         profile, times = Path(folder, "profile"), Path(folder, "times.json")
-        job = {"photo": str(path), "times": str(times), "from_cm": FROM_CM, "to_cm": TO_CM, "yaw_deg": YAW_DEG}
+        job = {"photo": str(path), "times": str(times), "to_cm": TO_CM, "yaw_deg": YAW_DEG}
         environment = os.environ | {"GIMP3_DIRECTORY": str(profile), "SUPER_SELFIE_BENCHMARK": json.dumps(job)}
         script = f"import runpy; runpy.run_path({str(Path(__file__).with_name('speed_in_gimp.py'))!r})"
         batch = ["-i", "-f", "--batch-interpreter=python-fu-eval", "-b", script, "--quit"]

@@ -20,8 +20,8 @@ def rotate_s(image: Any, yaw_deg: float) -> float:
     config = procedure.create_config()
     config.set_property("image", image)
     config.set_core_object_array("drawables", [image.get_layers()[-1]])
-    for name, value in {"yaw": yaw_deg, "from-distance": JOB["from_cm"], "distance": JOB["to_cm"]}.items():
-        config.set_property(name, float(value))
+    config.set_property("yaw", float(yaw_deg))
+    config.set_property("distance", float(JOB["to_cm"]))
     start = time.perf_counter()
     result = procedure.run(config)
     if result.index(0) != Gimp.PDBStatusType.SUCCESS:

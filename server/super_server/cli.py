@@ -180,7 +180,7 @@ def install_plugin(remove: bool) -> None:
         )
     else:
         click.echo("\n".join(f"Installed {folder}" for folder in plugin.install()))
-        click.echo('Restart GIMP, and look for "Undistort Selfie..." and "Rotate Head..." under Filters.')
+        click.echo("Restart GIMP; the filters are under Filters > SUPER Selfie.")
 
 
 @commands.command()

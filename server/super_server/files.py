@@ -10,7 +10,6 @@ from typing import Any
 import cv2
 import exiv2
 import numpy as np
-import pillow_heif
 import pyvips
 
 from super_selfie.errors import SelfieError
@@ -106,6 +105,8 @@ def _decode(image: Any) -> tuple[Array, bytes | None, None]:
 
 
 def _decode_heic(encoded: bytes) -> tuple[Array, bytes | None, dict[str, Any] | None]:
+    import pillow_heif
+
     heif = pillow_heif.open_heif(encoded, convert_hdr_to_8bit=False)  # libheif turns it upright
     return np.array(heif), heif.info.get("icc_profile"), heif.info.get("nclx_profile")
 
@@ -163,6 +164,8 @@ def _save(pixels: Array, kind: str, like: PhotoFile) -> bytes:
 
 
 def _encode_heic(pixels: Array, like: PhotoFile, focal_mm: float | None) -> bytes:
+    import pillow_heif
+
     height, width, channels = np.atleast_3d(pixels).shape
     # Exiv2 cannot write HEIC, so the tags travel through a one-pixel JPEG.
     blank = pyvips.Image.black(1, 1).jpegsave_buffer(keep=pyvips.ForeignKeep.NONE)

@@ -9,7 +9,6 @@ from typing import Any
 
 import exiv2
 
-from super_selfie.camera import FULL_FRAME_DIAGONAL_MM
 from super_selfie.edit import FOCAL_RANGE_MM
 
 FOCAL_35MM = "Exif.Photo.FocalLengthIn35mmFilm"
@@ -89,6 +88,8 @@ def equivalent_focal_mm(metadata: Metadata) -> float | None:
     unit_mm = SENSOR_UNIT_MM.get(int(_number(exif, "Exif.Photo.FocalPlaneResolutionUnit") or 2))
     if not (real_mm and density and unit_mm and metadata.recorded_size):
         return None
+    from super_selfie.camera import FULL_FRAME_DIAGONAL_MM  # loads SciPy, which decoding should not wait for
+
     focal_mm = real_mm * FULL_FRAME_DIAGONAL_MM / (hypot(*metadata.recorded_size) / density * unit_mm)
     return focal_mm if FOCAL_RANGE_MM[0] <= focal_mm <= FOCAL_RANGE_MM[1] else None
 
