@@ -4,6 +4,7 @@ This file and `environments.py` run on any Python from 3.6 on, with the standard
 """
 
 import argparse
+import shutil
 import sys
 from pathlib import Path
 from typing import List
@@ -40,7 +41,10 @@ def install(photos: List[Path], eg3d: bool) -> int:
     environments.succeeds(python, "from super_server import plugin; plugin.install()")
     environments.install_product(uv, ["eg3d"] if eg3d else [])
     picture = environments.BUILD / "before-after.jpg"
-    return run([python, "-I", FIRST_RUN, picture, *(photo.resolve() for photo in photos)])
+    status = run([python, "-I", FIRST_RUN, picture, *(photo.resolve() for photo in photos)])
+    if not shutil.which("super-selfie"):
+        print(f"To use the `super-selfie` command, add {environments.tool_folder(uv, '--bin')} to your PATH.")
+    return status
 
 
 def uninstall() -> int:

@@ -97,10 +97,14 @@ def _project(extras: List[str]) -> str:
     return f".[{','.join(extras)}]" if extras else "."
 
 
+def tool_folder(uv: Path, *flags: str) -> Path:
+    """Where uv keeps environments or, with `--bin`, their commands."""
+    return Path(os.fsdecode(subprocess.check_output([str(uv), "tool", "dir", "--color=never", *flags])).strip())
+
+
 def product_python(uv: Path) -> Path:
     """Where the product's Python is, or will be."""
-    tools = os.fsdecode(subprocess.check_output([str(uv), "tool", "dir", "--color=never"])).strip()
-    return _python_in(Path(tools) / "super-selfie")
+    return _python_in(tool_folder(uv) / "super-selfie")
 
 
 def install_product(uv: Path, extras: List[str]) -> None:
