@@ -66,8 +66,9 @@ def analyse(
         fits[index] = fit = fit_heads([shot])[0]
         study = shot.study
         solid = solid_head(study, fit)
-        sheet = lay_sheet(study, fit.camera, relief(study, fit.camera, fit.pose, solid))
-        head = ModelHead.of(study, fit.camera, solid, scene.study_pixels(study))
+        depths = relief(study, fit.camera, fit.pose, solid)
+        sheet = lay_sheet(study, fit.camera, depths, solid)
+        head = ModelHead.of(study, fit.camera, solid, depths.beard, scene.study_pixels(study))
         camera = replace(
             Camera.of_lens(1, scene.photo.width, scene.photo.height), focal_px=fit.camera.focal_px / study.scale
         )

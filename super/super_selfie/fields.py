@@ -8,6 +8,11 @@ from .photo import Array
 _ROW = 1024  # OpenCV wants the points as an image
 
 
+def pixel_grid(width: int, height: int) -> Array:
+    """(height, width, 2): each pixel's own position."""
+    return np.dstack(np.meshgrid(np.arange(width), np.arange(height)))
+
+
 def sample(field: Array, points_px: Array) -> Array:
     """Bilinear values of an (h, w[, K]) image at (..., 2) points; its edge goes on forever."""
     flat = points_px.reshape(-1, 2)

@@ -10,7 +10,7 @@ from .motion import Motion
 from .person import Person
 from .photo import Array
 from .scene import Scene
-from .sheet import Sheet, visibility
+from .sheet import Sheet, move, visibility
 
 SKIRT_SETBACK = 6.0  # the clear skirt is drawn far back, so that it never hides a shoulder or an ear
 
@@ -22,7 +22,7 @@ def pose_figure(scene: Scene, index: int, person: Person, motion: Motion, size: 
         return np.asarray((points_px.reshape(-1, 2) + 0.5) * scale - 0.5)
 
     sheet, cutout = person.sheet, scene.cutout(index, size)
-    moved_px, depth_cm = motion.apply(sheet.points_cm, sheet.weight)
+    moved_px, depth_cm = move(sheet, motion)
     edges = anchors(sheet, moved_px, person.camera)
     moved_px = hold(edges, sheet.points_px, moved_px)
     source_px, target_px = scaled(sheet.points_px), scaled(moved_px)

@@ -10,9 +10,9 @@ from .fields import blur, sample
 from .photo import Array, resize, white
 from .study import PX_PER_CM, Study
 
-PATCH_CM = 1.8
+PATCH_CM = 1.6
 LARGEST_PATCH_PX = 128
-COARSEST_CM = 0.22  # blur radius that separates grain from tone
+COARSEST_CM = 0.16  # blur radius that separates grain from tone
 _FEATURES = [70, 105, 334, 300, 346, 358, 287, 406, 182, 57, 129, 117]  # around brows, eyes, nose and mouth
 
 
@@ -34,7 +34,7 @@ def choose_donors(study: Study, points_px: Array, tones: Array, pixels: Array) -
     smooth = blur(study.lab, 1.2)
     variation = np.sqrt((cv2.blur(smooth**2, (side, side)) - cv2.blur(smooth, (side, side)) ** 2).sum(2).clip(0))
     unfit = cv2.blur(np.maximum(features, 1 - study.matte), (side + 2, side + 2), borderType=cv2.BORDER_REPLICATE)
-    cost = variation / (smooth[..., 0] + 30) * 2.5 + 8 * unfit
+    cost = variation / (smooth[..., 0] + 30) * 5 + 8 * unfit
     y, x = np.mgrid[side // 2 : len(cost) : side // 2, side // 2 : cost.shape[1] : side // 2].reshape(2, -1)
     near = (np.c_[x, y] > points_px.min(0) - side).all(1) & (np.c_[x, y] < points_px.max(0) + side).all(1)
     order = np.argsort(cost[y, x] + 100 * ~near, kind="stable")[: max(1, (near & (unfit[y, x] < 0.2)).sum())]
@@ -54,6 +54,7 @@ def choose_donors(study: Study, points_px: Array, tones: Array, pixels: Array) -
 def cut_grain(donors: Donors, pixels: Array, scale: float) -> Array:
     """(K, side, side) float32 brightness over the local tone, less 1, from work pixels at `scale` times the photo's."""
     side = int(np.clip(PATCH_CM * donors.px_per_cm * scale, 2, min(LARGEST_PATCH_PX, *pixels.shape[:2])))
+    side = 1 << side.bit_length() - 1  # a power of two wraps around with a bit mask
     corners = np.rint(donors.centres_px * scale - side / 2).astype(int).clip(0, np.array(pixels.shape[1::-1]) - side)
     colours = 3 if pixels.shape[2] >= 3 else 1
     grain = np.empty((len(corners), side, side), np.float32)

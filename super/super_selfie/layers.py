@@ -147,10 +147,9 @@ def _paint(
 ) -> None:
     height, width, channels = out.shape
     side = grain.shape[1]
-    # Patches repeat mirrored, which leaves no seam.
-    columns = np.abs((np.arange(width) + corner[0] - origin[0]) % (2 * side - 2) - (side - 1))
+    wrap = side - 1
     for y in range(height):
-        row = abs((y + corner[1] - origin[1]) % (2 * side - 2) - (side - 1))
+        row = y + corner[1] - origin[1]
         for x in range(width):
             if not wanted[y, x] or winner[y, x] < 0:
                 continue
@@ -160,12 +159,13 @@ def _paint(
             dx, dy, per_area = x + corner[0] - points[a, 0], y + corner[1] - points[a, 1], 1 / (ux * vy - uy * vx)
             at_b, at_c = (dx * vy - dy * vx) * per_area, (dy * ux - dx * uy) * per_area
             at_a = 1 - at_b - at_c
-            first, second, third = donors[a], donors[b], donors[c]
-            mixed = at_a * grain[first, row, columns[x]] + at_b * grain[second, row, columns[x]]
-            mixed += at_c * grain[third, row, columns[x]]
+            # Each vertex shifts its patch by its own amount, so that nothing repeats.
+            column, mixed = x + corner[0] - origin[0], 0.0
+            for vertex, share in ((a, at_a), (b, at_b), (c, at_c)):
+                shift = (vertex * 2654435761) >> 8
+                mixed += share * grain[donors[vertex], (row + shift) & wrap, (column + (shift >> 9)) & wrap]
             # Different patches partly cancel; this gives the mixture its contrast back.
-            lost = at_a * at_b * (first != second) + at_a * at_c * (first != third) + at_b * at_c * (second != third)
-            gain = 1 + mixed * (1 + 1.6 * lost)
+            gain = 1 + mixed / np.sqrt(at_a * at_a + at_b * at_b + at_c * at_c)
             for k in range(channels):
                 tone = at_a * colours[a, k] + at_b * colours[b, k] + at_c * colours[c, k]
                 out[y, x, k] = tone * gain if k < opaque else tone

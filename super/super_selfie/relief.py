@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from .beard import beard
 from .camera import Camera, Pose
 from .fields import blur, grow, ramp, signed_distance_px, spread
 from .head.solid import SKULL_CENTRE_CM, Solid, draw
@@ -14,6 +15,7 @@ from .study import PX_PER_CM, Study
 EAR_LOBE_CM = 5.0  # below the eyes; everything higher up turns with the head
 JAW_STEP_CM = 1.2  # a smaller step from jaw to neck is a slope, not an occlusion
 JAW_MARGIN_CM = 0.15  # neck left on the chin looks like its shadow; chin left on the neck is a second chin
+EASE_CM = 4.0  # hair beside the jaw goes over from head to shoulder in at least this much
 _OPENINGS = (
     [33, 246, 160, 158, 157, 133, 154, 145, 163],
     [263, 466, 387, 385, 384, 362, 381, 374, 390],
@@ -26,48 +28,68 @@ class Relief:
     """Images of the study's size. Each layer holds z in cm, then the weight: 1 with the head, 0 with the chest.
 
     head, body: (h, w, 2), both continued everywhere. They agree along the head's edge, except at the jaw.
-    edge_px: (h, w) distance to the head's edge, negative on the head.
+    edge_px: distance to the head's edge, negative on the head. hair_cm: the hair's thickness.
+    ears: 1 on an ear that the photo shows well. beard: True where a beard covers the neck.
     """
 
     head: Array
     body: Array
     edge_px: Array
+    hair_cm: Array
+    ears: Array
+    beard: Array
 
 
 def relief(study: Study, camera: Camera, pose: Pose, solid: Solid) -> Relief:
     on_head = (solid.weight > 0.95)[solid.triangles].all(1)
-    head = draw(camera, study, solid.points_cm, solid.triangles[on_head])
+    head = draw(camera, study, solid.points_cm, solid.triangles[on_head & ~solid.invented[solid.triangles[:, 0]]])
     body = draw(camera, study, solid.points_cm, np.vstack([solid.triangles[~on_head], solid.chest]))
-    weight, hair_cm = np.moveaxis(head.interpolate(np.c_[solid.weight, solid.hair_cm]), 2, 0)
     front = head.covered & (head.depth_cm < body.depth_cm + 0.5)
-    depth_cm = _smooth_head(study, np.where(front, head.depth_cm, 0), front, hair_cm)
-    near = spread(np.dstack([depth_cm, weight]), front)
+    hair_cm, pinna = np.moveaxis(head.interpolate(np.c_[solid.hair_cm, solid.pinna]), 2, 0)
+    hair_cm = spread(hair_cm, front).clip(0)
+    ears = _ears(study, front, pinna > 0.3)
+    chin = beard(study, front)
+    near = np.dstack([_smooth_head(study, np.where(front, head.depth_cm, 0), front, hair_cm, ears), np.ones_like(ears)])
+    front = front | chin
+    edge_px = blur(signed_distance_px(front), 1.6) - JAW_MARGIN_CM * PX_PER_CM
 
-    edge_px = blur(signed_distance_px(front), 1.0) - JAW_MARGIN_CM * PX_PER_CM
-    behind = np.dstack([np.where(body.covered, body.depth_cm, 0), body.interpolate(solid.weight[:, None])])
+    weight, sideways_cm = np.moveaxis(body.interpolate(np.c_[solid.weight, abs(solid.rest_cm[:, 0])]), 2, 0)
+    behind = np.dstack([np.where(body.covered, body.depth_cm, 0), weight])
     # Loose hair and hat brims lie in the plane through the middle of the skull.
-    pixels = np.dstack(np.meshgrid(np.arange(study.frame.width), np.arange(study.frame.height)))
-    rays = camera.lift(pixels, 1.0)
+    rays = camera.lift(study.grid_px, 1.0)
     middle_cm = pose.to_camera(SKULL_CENTRE_CM)
     plane_cm = (middle_cm @ middle_cm) / (rays @ middle_cm).clip(1e-3)
     high = pose.to_head(rays * plane_cm[..., None])[..., 1] < EAR_LOBE_CM
     loose = high & (edge_px > 2.5 * PX_PER_CM) & ~body.covered
 
-    seen = body.covered & ~(front & (behind[..., 0] - near[..., 0] < JAW_STEP_CM)) & ~(front & high)
-    joined = front & ~grow(seen, 2)
+    # The jaw is cut from the neck alone. Hair that hangs beside it stays joined, or it would tear.
+    bare = blur(study.skin * study.matte * ~front, PX_PER_CM / 2) > 0.5 * blur(study.matte * ~front, PX_PER_CM / 2)
+    neck = body.covered & (sideways_cm < np.where(bare, 7.0, 3.5)) & ~(front & high)
+    neck &= ~front | (behind[..., 0] - near[..., 0] > JAW_STEP_CM)
+    trunk = grow(body.covered, -1) & (edge_px > EASE_CM * PX_PER_CM)
+    joined = front & ~grow(neck, 0.8 * PX_PER_CM)
     values = np.where(joined[..., None], near, np.where(loose[..., None], np.dstack([plane_cm, loose]), behind))
-    seen &= grow(body.covered, -1) | (behind[..., 1] > 0.1)
-    far = spread(values, seen | joined | loose)
-    soft = ramp(edge_px, 1.0 * PX_PER_CM, 5 * PX_PER_CM)[..., None] * (1, 0)
-    far += (blur(far, 1.5 * PX_PER_CM) - far) * soft
-    return Relief(near, blur(far, 0.8), edge_px)
+    far = spread(values, neck | trunk | joined | loose)
+    far[..., 0] += (blur(far[..., 0], 1.5 * PX_PER_CM) - far[..., 0]) * ramp(edge_px, 1.5 * PX_PER_CM, 6 * PX_PER_CM)
+    return Relief(near, blur(far, 1.0), edge_px, hair_cm, ears, chin)
 
 
-def _smooth_head(study: Study, depth_cm: Array, covered: Array, hair_cm: Array) -> Array:
-    """Close the eyes and mouth, whose hollows would smear lashes and teeth, and iron out what hair covers."""
+def _ears(study: Study, head: Array, pinna: Array) -> Array:
+    """The model's ears, and whatever of the real ones sticks out past them."""
+    return ramp(blur(pinna | (grow(pinna, 1.2 * PX_PER_CM) & ~head), 1.0), 0.2, 0.8).astype(np.float32)
+
+
+def _smooth_head(study: Study, depth_cm: Array, covered: Array, hair_cm: Array, ears: Array) -> Array:
+    """Close the eyes and mouth, whose hollows would smear lashes and teeth, and iron out ears, hair and the rim."""
     openings = np.zeros(covered.shape, np.uint8)
     for ring in _OPENINGS:
         cv2.fillConvexPoly(openings, cv2.convexHull(np.rint(study.landmarks_px[ring]).astype(np.int32)), (1,))
     closed_cm = spread(depth_cm, covered & ~grow(openings, 1))
     smooth_cm = blur(cv2.bilateralFilter(closed_cm, 5, 1.0, 1.5), 0.6)
-    return np.asarray(smooth_cm + (blur(closed_cm, 0.8 * PX_PER_CM) - smooth_cm) * blur(ramp(hair_cm, 0.8, 2.5), 2))
+    # Where the surface falls away, the pixel grid makes its depth ripple along the outline.
+    smooth_cm += (blur(closed_cm, 1.8) - smooth_cm) * ramp(blur(covered, 2.0), 0.99, 0.8)
+    smooth_cm += (blur(closed_cm, 0.8 * PX_PER_CM) - smooth_cm) * blur(ramp(hair_cm, 0.8, 2.5), 2)
+    # A real ear's folds are not where the model's are.
+    on_ear = (ears > 0.5) & covered
+    flat_cm = blur(closed_cm * on_ear, PX_PER_CM) / np.maximum(blur(on_ear, PX_PER_CM), 1e-9)
+    return np.asarray(smooth_cm + (flat_cm - smooth_cm) * ears)

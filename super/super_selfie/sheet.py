@@ -6,15 +6,19 @@ import cv2
 import numpy as np
 
 from .camera import Camera
-from .fields import gradient, ramp, sample
+from .fields import blur, gradient, ramp, sample
+from .head.solid import Solid
+from .motion import Motion
 from .photo import Array
 from .relief import JAW_STEP_CM, Relief
+from .slack import Rim, Throat, drag_px, slide_px
 from .study import PX_PER_CM, Study
 
 FINE_CM, COARSE_CM = 0.3, 1.2
 SKIRT_CM = 1.6  # the mesh reaches this far past the outline, to carry stray hairs
+THROAT_CM = 4.5
 GRAZING_DEG = 80.0
-STRETCH = (1.7, 3.0)  # the photo's pixels give way to the fill between these
+STRETCH = (2.0, 3.6)  # the photo's pixels give way to the fill between these
 SIDES = ((0, np.s_[:, 0], 1), (0, np.s_[:, -1], -1), (1, np.s_[0, :], 1), (1, np.s_[-1, :], -1))
 
 
@@ -25,7 +29,7 @@ class Sheet:
     points_px: in the photo. points_cm: camera frame. weight: 1 with the head, 0 with the chest.
     outside_cm: distance past the person's outline, negative inside. grazing: seen almost edge-on.
     side: -1 on the jaw's edge, +1 just behind it on the neck, else 0.
-    steps_px: the grid's spacing between columns and between rows.
+    steps_px: the grid's spacing between columns and between rows. ears: 1 on an ear that is always drawn from the photo.
     """
 
     points_px: Array
@@ -36,9 +40,12 @@ class Sheet:
     side: Array
     steps_px: tuple[Array, Array]
     triangles: Array
+    ears: Array
+    rim: Rim
+    throat: Throat
 
 
-def lay_sheet(study: Study, camera: Camera, relief: Relief) -> Sheet:
+def lay_sheet(study: Study, camera: Camera, relief: Relief, solid: Solid) -> Sheet:
     """`camera` is the study's."""
     x, y, width, height = cv2.boundingRect((relief.edge_px < 1.5 * PX_PER_CM).astype(np.uint8))
     columns = _lines(study.box.width * study.scale, x, x + width)
@@ -49,7 +56,7 @@ def lay_sheet(study: Study, camera: Camera, relief: Relief) -> Sheet:
     head, body = sample(relief.head, grid_px), sample(relief.body, grid_px)
     on_head = edge_px < 0
     border = cv2.morphologyEx(on_head.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
-    side = np.where(on_head, -1, 1) * (border & (body[..., 0] - head[..., 0] > JAW_STEP_CM))
+    side = np.where(on_head, -1, 1) * (border & (body[..., 0] - head[..., 0] > JAW_STEP_CM) & (body[..., 1] < 0.999))
     # Vertices on both sides move onto the jaw line, or the cut would be a staircase.
     shift_px = sample(gradient(relief.edge_px), grid_px) * ((edge_px - 0.1 * side) * abs(side))[..., None]
     for axis, edge, _ in SIDES:
@@ -59,6 +66,25 @@ def lay_sheet(study: Study, camera: Camera, relief: Relief) -> Sheet:
 
     slope = np.hypot(*np.gradient(depth_cm, rows, columns)) * camera.focal_px / depth_cm
     outside_cm = sample(study.outline[..., 0], grid_px) / PX_PER_CM
+    ears = sample(relief.ears, grid_px)
+
+    band_cm = (1.5 * sample(relief.hair_cm, grid_px) + 0.5).clip(0.8, 4.0)
+    share = (
+        ramp(outside_cm / band_cm, -1.0, 0.0)
+        * ramp(weight, 0.6, 1.0)
+        * (1 - sample(blur(relief.ears, 3), grid_px) * 2).clip(0)
+    )
+    band = (weight > 0.6) & (outside_cm < 2 * SKIRT_CM)
+    skull = (solid.weight > 0.95) & (solid.pinna < 0.1) & (solid.rest_cm[:, 2] > 4) & (solid.rest_cm[:, 1] < 6)
+    rim = Rim(np.flatnonzero(band), share[band], outside_cm[band] < 0.15, solid.points_cm[skull])
+    below = ~on_head & (edge_px < THROAT_CM * PX_PER_CM)
+    outward = sample(gradient(blur(relief.edge_px, PX_PER_CM)), grid_px[below])
+    follows = (1 - edge_px[below] / (THROAT_CM * PX_PER_CM)) ** 1.3 * ramp(
+        body[below, 0] - head[below, 0], 0.3, 2 * JAW_STEP_CM
+    )
+    throat = Throat(
+        np.flatnonzero(below), follows, outward, camera.lift(grid_px[below], head[below, 0]), head[below, 1]
+    )
     return Sheet(
         points_px=(grid_px + 0.5) / study.scale - 0.5 + study.box[:2],
         points_cm=camera.lift(grid_px, depth_cm),
@@ -68,7 +94,19 @@ def lay_sheet(study: Study, camera: Camera, relief: Relief) -> Sheet:
         side=side,
         steps_px=(np.diff(columns) / study.scale, np.diff(rows) / study.scale),
         triangles=_triangles(outside_cm < SKIRT_CM),
+        ears=ears,
+        rim=rim,
+        throat=throat,
     )
+
+
+def move(sheet: Sheet, motion: Motion) -> tuple[Array, Array]:
+    """The vertices' pixels and depths after an edit."""
+    moved_px, depth_cm = motion.apply(sheet.points_cm, sheet.weight)
+    flat_px = moved_px.reshape(-1, 2)
+    flat_px[sheet.throat.vertices] += drag_px(sheet.throat, flat_px[sheet.throat.vertices], motion)
+    flat_px[sheet.rim.vertices] += slide_px(sheet.rim, flat_px[sheet.rim.vertices], motion)
+    return moved_px, depth_cm
 
 
 def stretch(sheet: Sheet, moved_px: Array) -> Array:
@@ -92,6 +130,7 @@ def visibility(sheet: Sheet, moved_px: Array) -> Array:
     """
     ratio = stretch(sheet, moved_px)
     lost = np.maximum(ramp(ratio, *STRETCH), sheet.grazing * ramp(ratio, 1.2, 1.6)).astype(np.float32)
+    lost *= 1 - sheet.ears
     behind = (sheet.side > 0) * lost
     # The jaw's shadow, and any sliver of the chin, must not stay behind on the neck.
     hidden = np.maximum(lost, cv2.dilate(behind, np.ones((3, 3), np.uint8)) * (sheet.side >= 0))
@@ -101,7 +140,7 @@ def visibility(sheet: Sheet, moved_px: Array) -> Array:
         * (sheet.weight > 0.97)
         * (sheet.side <= 0)
     )
-    feathered = np.where(jaw, lost, np.maximum(feathered, behind))
+    feathered = np.where(jaw, lost, np.maximum(feathered, behind)) * (1 - sheet.ears)
     return np.dstack([ramp(feathered, 0.9, 0.05), 1 - behind * ratio * 2])
 
 

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from .camera import EYE_SPACING_CM, Camera
-from .fields import gradient, ramp, sample, signed_distance_px
+from .fields import gradient, pixel_grid, ramp, sample, signed_distance_px
 from .photo import Array, Box, Photo, display, resize
 from .vision.mesh import eye_spacing_px
 
@@ -41,8 +41,7 @@ class Study:
         box = Box.around(extent_px, MARGIN_CM * PX_PER_CM / scale, photo.width, photo.height)
         size = (max(2, round(box.width * scale)), max(2, round(box.height * scale)))
         rgb = resize(display(photo, max(size), box), *size)
-        grid = np.dstack(np.meshgrid(np.arange(size[0]), np.arange(size[1])))
-        small = sample(matte, ((grid + 0.5) / scale + box[:2]) * per_px - 0.5)
+        small = sample(matte, ((pixel_grid(*size) + 0.5) / scale + box[:2]) * per_px - 0.5)
         return cls(box, scale, rgb, small, (landmarks_px[:, :2] - box[:2] + 0.5) * scale - 0.5)
 
     @property
@@ -54,6 +53,10 @@ class Study:
 
     def holds(self, points_px: Array) -> Array:
         return np.asarray(((points_px >= 0) & (points_px <= np.array(self.frame[2:]) - 1)).all(-1))
+
+    @cached_property
+    def grid_px(self) -> Array:
+        return pixel_grid(*self.frame[2:])
 
     @cached_property
     def outline(self) -> Array:

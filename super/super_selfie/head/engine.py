@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..camera import Camera
+from ..fields import ramp
 from ..grain import Donors, choose_donors
 from ..layers import Mesh
 from ..motion import Motion
@@ -12,7 +13,9 @@ from ..person import HeadView
 from ..photo import Array
 from ..study import Study
 from .solid import Solid
-from .texture import complete, seen_share
+from .texture import complete
+
+INSET_CM = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,11 +29,16 @@ class ModelHead:
     donors: Donors
 
     @classmethod
-    def of(cls, study: Study, camera: Camera, solid: Solid, pixels: Array) -> "ModelHead":
+    def of(cls, study: Study, camera: Camera, solid: Solid, beard: Array, pixels: Array) -> "ModelHead":
         """`camera` and the float32 work `pixels` are the study's."""
-        colours = complete(study, camera, solid, seen_share(study, camera, solid), pixels)
+        colours = complete(study, camera, solid, beard, pixels)
         donors = choose_donors(study, camera.project(solid.points_cm), colours, pixels)
-        return cls(solid.points_cm, solid.weight, np.ascontiguousarray(solid.triangles), colours, donors)
+        # Drawn a little small, so that the photo's own soft edge stays the outline.
+        points_cm = (
+            solid.points_cm
+            - solid.normals * (INSET_CM * (1 - solid.invented) * ramp(solid.hair_cm, -0.6, 0.6))[:, None]
+        )
+        return cls(points_cm, solid.weight, np.ascontiguousarray(solid.triangles), colours, donors)
 
     def view(self, motion: Motion, quick: bool) -> HeadView:
         moved = Mesh(*motion.apply(self.points_cm, self.weight), self.triangles)

@@ -15,6 +15,8 @@ from .model import head_model
 
 SKULL_CENTRE_CM = np.array([0.0, -1.0, 8.5])
 THICKEST_CM = 14.0
+SEEN_EAR_CM2 = 3.5
+DEEPEST_CM = 2.2  # wider hair, and hat brims, are flat: no thicker than this towards the camera and away from it
 STRAY_HAIR_CM = 0.6
 COLLAR_CM = (11.0, 25.0)  # the solid ends this far to the side of the eyes, and below them
 
@@ -25,6 +27,7 @@ class Solid:
 
     points_cm, normals: (M, 3) in the camera frame. rest_cm: (M, 3), the same vertices on the mean head.
     weight: (M,) 1 on the head, 0 on the chest. pinna: (M,) 1 on an uncovered ear. hair_cm: (M,) added thickness.
+    invented: (M,) True on a bare ear that the photo shows too little of to use.
     triangles: the head and neck. chest: the triangles below them, only a guess at the body's depth.
     """
 
@@ -34,6 +37,7 @@ class Solid:
     weight: Array
     pinna: Array
     hair_cm: Array
+    invented: Array
     triangles: Array
     chest: Array
 
@@ -47,12 +51,15 @@ def solid_head(study: Study, fit: Fit) -> Solid:
     with_ears = fit.vertices_cm()
     ears_cm = with_ears - model.earless @ with_ears
     pinna = ramp(abs(ears_cm[:, 0] * (ears_cm[:, 0] * with_ears[:, 0] > 0)), 0.05, 0.35)
-    shown = _uncovered_ears(study, fit, with_ears, pinna)
+    shown, hidden = _uncovered_ears(study, fit, with_ears, pinna)
     vertices_cm = with_ears - ears_cm * ~shown[:, None]
     vertices_cm, hair_cm = _reach_outline(study, fit, vertices_cm, model.ear & shown)
 
     fine = (
-        model.subdivision @ np.c_[fit.pose.to_camera(vertices_cm), model.mean_cm, model.weight, pinna * shown, hair_cm]
+        model.subdivision
+        @ np.c_[
+            fit.pose.to_camera(vertices_cm), model.mean_cm, model.weight, pinna * shown, hair_cm, pinna * shown * hidden
+        ]
     )
     rest_cm, weight = fine[:, 3:6], fine[:, 6]
     kept = (weight > 0.3) | ((abs(rest_cm[:, 0]) < COLLAR_CM[0]) & (rest_cm[:, 1] < COLLAR_CM[1]))
@@ -60,17 +67,19 @@ def solid_head(study: Study, fit: Fit) -> Solid:
     upper = (kept & ((moved_cm < 1) | (weight > 0.5)))[model.fine_triangles].all(1)
     normals = mesh.normals(points_cm, model.fine_triangles)
     triangles, chest = model.fine_triangles[upper], model.fine_triangles[~upper]
-    return Solid(points_cm, normals, rest_cm, ramp(weight, 0.03, 0.9), fine[:, 7], fine[:, 8], triangles, chest)
+    return Solid(
+        points_cm, normals, rest_cm, ramp(weight, 0.03, 0.9), fine[:, 7], fine[:, 8], fine[:, 9] > 0.2, triangles, chest
+    )
 
 
-def _uncovered_ears(study: Study, fit: Fit, vertices_cm: Array, pinna: Array) -> Array:
-    """(N,) True on each side of the head whose ear is bare, or would be if the cheek did not hide it."""
+def _uncovered_ears(study: Study, fit: Fit, vertices_cm: Array, pinna: Array) -> tuple[Array, Array]:
+    """Two (N,) masks of each side of the head: whether its ear is bare, and whether the cheek hides most of it."""
     model = head_model()
     points_px = fit.camera.project(fit.pose.to_camera(vertices_cm))
     drawn = draw(fit.camera, study, fit.pose.to_camera(vertices_cm), model.triangles)
     ears = drawn.interpolate(pinna[:, None] * np.sign(vertices_cm[:, :1]))[..., 0]
     inside = study.matte > 0.5
-    shown = np.zeros(len(vertices_cm), bool)
+    shown, hidden = np.zeros((2, len(vertices_cm)), bool)
     for side in (-1, 1):
         here = model.mean_cm[:, 0] * side > 0
         # The ear where it shows, and whatever lies between the face and the outline at its height.
@@ -82,7 +91,11 @@ def _uncovered_ears(study: Study, fit: Fit, vertices_cm: Array, pinna: Array) ->
         bare_cm2 = study.skin[seen].sum() / PX_PER_CM**2
         covered_cm2 = ((1 - study.skin[seen]).sum() + 0.5 * beyond.sum()) / PX_PER_CM**2
         shown[here] = near.any() and covered_cm2 < bare_cm2 + 1.0
-    return shown
+        hidden[here] = (
+            seen.sum() / PX_PER_CM**2 * (fit.pose.to_camera(SKULL_CENTRE_CM)[2] / fit.pose.eyes_cm[2]) ** 2
+            < SEEN_EAR_CM2
+        )
+    return shown, hidden
 
 
 def _reach_outline(study: Study, fit: Fit, vertices_cm: Array, ears: Array) -> tuple[Array, Array]:
@@ -116,7 +129,12 @@ def _reach_outline(study: Study, fit: Fit, vertices_cm: Array, ears: Array) -> t
     wanted_cm = np.zeros(len(vertices_cm))
     trust[rim] += 6 * believable
     wanted_cm[rim] = gap_cm * 6 * believable / trust[rim]
-    hair_cm = mesh.diffuse(model.stiffness, wanted_cm[:, None], trust)
+    # What the photo hides is taken to be like the other side.
+    mirrored = trust[model.twin] * (wanted_cm[model.twin] != 0) * 0.03
+    wanted_cm = (wanted_cm * trust + wanted_cm[model.twin] * mirrored) / (trust + mirrored)
+    hair_cm = mesh.diffuse(model.stiffness, wanted_cm[:, None], trust + mirrored)
+    facing = abs((outward @ fit.pose.rotation.T) @ mesh.unit(fit.pose.to_camera(SKULL_CENTRE_CM)))
+    hair_cm -= (hair_cm - DEEPEST_CM).clip(0) * ramp(facing, 0.1, 0.55)[:, None]
     return vertices_cm + outward * hair_cm, hair_cm[:, 0]
 
 
