@@ -1,7 +1,7 @@
 """Times the eg3d engine's inversion at full size, without and with the loss networks.
 
-    python benchmarks/eg3d_speed.py --steps 10     # a few steps, extrapolated to 200
-    python benchmarks/eg3d_speed.py --steps 200    # all of them
+    python -m benchmarks.eg3d_speed --steps 10     # a few steps, extrapolated to 200
+    python -m benchmarks.eg3d_speed --steps 200    # all of them
 
 The weights are random, in the published generator's shapes; no part of the work is skipped for its values.
 """

@@ -2,42 +2,49 @@
 
 from collections.abc import Callable
 from functools import partial
-from importlib.resources import files
+from importlib.util import module_from_spec, spec_from_file_location
 from typing import Any
 
 import numpy as np
 import torch
-from mediapipe.tasks.metadata import schema_py_generated as schema
 from torch import Tensor
 from torch.nn import functional
 
 from ..photo import Array
+from ..vision.crops import as_xy
+from ..vision.mesh import square_around
+from ..vision.networks import wheel_folder
 
 _INPUT_PX = 192
 _POINTS = 468
-_EYE_CORNERS = (33, 263)
-_MARGIN = 1.5  # the model was trained on squares this much larger than the face
 
+
+def _load_schema() -> Any:
+    """The wheel's reader of TFLite files, without the rest of MediaPipe."""
+    spec = spec_from_file_location("tflite_schema", wheel_folder() / "tasks/metadata/schema_py_generated.py")
+    assert spec and spec.loader
+    module = module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+schema = _load_schema()
 _Op = schema.BuiltinOperator
 _NUMBER_TYPES = {schema.TensorType.FLOAT16: "<f2", schema.TensorType.FLOAT32: "<f4", schema.TensorType.INT32: "<i4"}
 
 
 def region(landmarks: Array) -> Array:
-    """The square, level with the eyes, in which MediaPipe would look at this face again.
+    """Where the network should look for a face with these (N, 2) landmarks, in units of a square image's side.
 
-    landmarks: (N, 2) in units of the side of a square image. Returns the (2, 3) map from -1..1 in the region to
-    -1..1 in the image.
+    Returns the (2, 3) map from -1..1 in that region to -1..1 in the image.
     """
-    points = 2 * landmarks[:_POINTS] - 1
-    across = points[_EYE_CORNERS[1]] - points[_EYE_CORNERS[0]]
-    cos, sin = across / np.linalg.norm(across)
-    low, high = points.min(0), points.max(0)
-    return np.column_stack([np.array([[cos, -sin], [sin, cos]]) * _MARGIN * max(high - low) / 2, (low + high) / 2])
+    square = square_around(landmarks)
+    return as_xy(np.array([square.side, square.side * 1j, 2 * square.centre - 1 - 1j])).T
 
 
 class FaceMesh:
     def __init__(self, device: str = "cpu") -> None:
-        data = (files("mediapipe") / "modules/face_landmark/face_landmark.tflite").read_bytes()
+        data = (wheel_folder() / "modules/face_landmark/face_landmark.tflite").read_bytes()
         model = schema.ModelT.InitFromObj(schema.Model.GetRootAsModel(data, 0))
         graph = model.subgraphs[0]
         self._input, self._output = graph.inputs[0], graph.outputs[0]

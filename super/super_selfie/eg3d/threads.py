@@ -1,13 +1,14 @@
 """Runs a Numba kernel on as many cores as PyTorch uses."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import TypeVar
 
 import numba
 import torch
 from torch import Tensor
+
+from .. import workers
 
 _Function = TypeVar("_Function")
 
@@ -21,5 +22,4 @@ def share_out(function: Callable[..., None], count: int, *arguments: object) -> 
     arrays = [each.detach().contiguous().numpy() if isinstance(each, Tensor) else each for each in arguments]
     threads = min(count, torch.get_num_threads())
     bounds = [count * n // threads for n in range(threads + 1)]
-    with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(lambda part: function(*part, *arrays), pairwise(bounds)))
+    workers.each(lambda part: function(*part, *arrays), pairwise(bounds))
