@@ -7,6 +7,7 @@ The weights are random, in the published generator's shapes; no part of the work
 """
 
 import argparse
+import sys
 import time
 
 import numpy as np
@@ -65,10 +66,16 @@ def random_weights(latent: int = 512, widest: int = 512) -> dict[str, torch.Tens
     return weights
 
 
-def time_steps(generator: Generator, loss: Loss, steps: int) -> tuple[float, float]:
-    """Wall and CPU seconds for an inversion from a selfie's camera."""
+def time_inversion(generator: Generator, loss: Loss, steps: int) -> tuple[float, float]:
+    """Wall and CPU seconds for 200 steps. Those that are not run count as the mean of the last ones that were."""
     camera, pose = Camera.of_lens(26, 3000, 4000), Pose(turn(10, 5, 0), np.array([0.0, -3.0, 35.0]))
-    wall_s, cpu_s = time.perf_counter(), time.process_time()
+    marks = []
+
+    def mark(share: float, stage: str = "") -> None:
+        marks.append(np.array([time.perf_counter(), time.process_time()]))
+        print(f"{share:4.0%}", end="\r", file=sys.stderr, flush=True)
+
+    mark(0)
     optimise(
         generator,
         generator.mean_latent,
@@ -77,15 +84,19 @@ def time_steps(generator: Generator, loss: Loss, steps: int) -> tuple[float, flo
         loss,
         distance_known=False,
         steps=steps,
-        progress=lambda share, _: print(f"{share:4.0%}", end="\r", flush=True),
+        progress=mark,
         sampling=Sampling(),
     )
-    return time.perf_counter() - wall_s, time.process_time() - cpu_s
+    mark(1)
+    # The first latent step and the first camera step load the kernels and claim the memory.
+    per_step = (marks[-1] - marks[3]) / (steps - 2)
+    wall_s, cpu_s = marks[-1] - marks[0] + per_step * (FULL_STEPS - steps)
+    return wall_s, cpu_s
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--steps", type=int, default=10, choices=range(2, FULL_STEPS + 1, 2), metavar="2,4..200")
+    parser.add_argument("--steps", type=int, default=10, choices=range(4, FULL_STEPS + 1, 2), metavar="4,6..200")
     steps = parser.parse_args().steps
 
     generator = Generator(random_weights(), status.device())
@@ -98,8 +109,7 @@ def main() -> None:
     how = "measured" if steps == FULL_STEPS else f"extrapolated from {steps}"
     print(f"{FULL_STEPS} steps ({how}) on {status.device_name()}, {torch.get_num_threads()} threads")
     for name, loss in losses.items():
-        time_steps(generator, loss, 2)  # loads the kernels
-        wall_s, cpu_s = (seconds * FULL_STEPS / steps for seconds in time_steps(generator, loss, steps))
+        wall_s, cpu_s = time_inversion(generator, loss, steps)
         print(f"{name:30}{wall_s:7.1f} s ({cpu_s:.0f} CPU s), {REFERENCE_S / wall_s:.1f} x faster than 40 minutes")
 
 

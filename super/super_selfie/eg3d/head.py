@@ -83,7 +83,7 @@ class GeneratedHead:
         """Draw the head. With `quick`, a CPU leaves out super-resolution; depth and alpha are the same."""
         generator, side = self._generator, self._sampling.side
         crop = Crop.of_head(camera, pose, self._cm_per_unit)
-        with _ONE_VIEW_AT_A_TIME, memory.enough(), memory.recycled():
+        with _ONE_VIEW_AT_A_TIME, memory.enough():
             rays = Shot.of(camera, pose, self._cm_per_unit).rays(crop, side, generator.device)
             raw = generator.render(self._inverted.planes, rays, self._sampling)
             raw_will_do = quick and generator.device == "cpu"
