@@ -1,22 +1,24 @@
 """Once per photo: find the faces, recover the chosen heads, and prepare all that a render needs."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
-from .camera import Camera
+from .camera import Pose
 from .distance import Lens, choose_lens
+from .edit import check_range
 from .errors import NoFaceError, SelfieError
-from .head.engine import ModelHead
-from .head.fit import Fit, Shot, fit_heads
-from .head.solid import solid_head
+from .head.fit import fit_heads
 from .person import Person
 from .photo import Box, Photo
 from .progress import Progress, silent
 from .records import FaceInfo
-from .relief import relief
+from .recovery import Sitting, recover
+from .references import in_format_of
 from .scene import Scene, face_in, scene_of, turn_box
-from .sheet import lay_sheet
+
+MAX_STEPS = 10_000
+MAX_REFERENCES = 8
 
 FaceChoice = int | Literal["all"] | Box | None
 
@@ -42,7 +44,9 @@ def inspect(photo: Photo, *, from_cm: float | None = None, focal_mm: float | Non
         scene = scene_of(photo)
     lens = _lens(scene, from_cm, focal_mm)
     editable = [index for index, face in enumerate(scene.faces) if not face.refusal]
-    return _describe(scene, lens, {index: fit_heads([_shot(scene, index, lens)])[0] for index in editable})
+    return _describe(
+        scene, lens, {index: fit_heads([Sitting.of(scene, index, lens).shot])[0].pose for index in editable}
+    )
 
 
 def analyse(
@@ -56,26 +60,53 @@ def analyse(
     steps: int = 200,
     progress: Progress = silent,
 ) -> Portrait:
+    """Recover the chosen face: by number from 1, in a box, "all", or the largest that can be edited.
+
+    `references` are other photos of the same person, each under the name that notes should call it.
+    """
+    references = references or {}
+    if engine not in ("head", "eg3d"):
+        raise SelfieError(f"There is no engine called {engine!r}; choose head or eg3d.")
+    check_range("number of steps", steps, 0, MAX_STEPS, "steps")
+    check_range("number of references", len(references), 0, MAX_REFERENCES, "photos")
     progress(0.0, "Finding faces")
     scene, chosen = _choose(photo, face)
+    if references and len(chosen) > 1:
+        raise SelfieError("References show one person; choose one face to use them with.")
     lens = _lens(scene, from_cm, focal_mm)
-    people, fits = {}, {}
-    for index in chosen:
-        progress(0.3, "Fitting the head")
-        shot = _shot(scene, index, lens)
-        fits[index] = fit = fit_heads([shot])[0]
-        study = shot.study
-        solid = solid_head(study, fit)
-        depths = relief(study, fit.camera, fit.pose, solid)
-        sheet = lay_sheet(study, fit.camera, depths, solid)
-        head = ModelHead.of(study, fit.camera, solid, depths.beard, scene.study_pixels(study))
-        camera = replace(
-            Camera.of_lens(1, scene.photo.width, scene.photo.height), focal_px=fit.camera.focal_px / study.scale
+    if from_cm is not None and len(chosen) > 1:  # it is the nearest face's, and one lens took them all
+        first = Sitting.of(scene, chosen[0], lens)
+        lens = Lens(first.camera(fit_heads([first.shot])[0]).focal_mm, lens.source)
+
+    notes, others = [], {}
+    for name, reference in references.items():
+        progress(0.1, "Reading the references")
+        try:
+            others[name] = _reference(scene, reference)
+        except SelfieError as error:
+            notes.append(f'The reference "{name}" was left out. {error}')
+    people = {}
+    for done, index in enumerate(chosen):
+        part = _part_of(progress, 0.2 + 0.8 * done / len(chosen), 0.8 / len(chosen))
+        part(0.0, "Finding the outline")
+        found = recover(
+            Sitting.of(scene, index, lens), others, steps if engine == "eg3d" else None, lens.source != "estimate", part
         )
-        people[index] = Person(camera, fit.pose, scene.separation(index), sheet, head)
-    return Portrait(
-        photo, _describe(scene, lens, fits), tuple(index + 1 for index in chosen), "head on the CPU", (), scene, people
-    )
+        people[index] = found.person
+        notes += [f'The reference "{name}" was left out: the face or the hair does not match.' for name in found.unfit]
+    faces = _describe(scene, lens, {index: person.likeness.pose for index, person in people.items()})
+    return Portrait(photo, faces, tuple(index + 1 for index in chosen), found.engine, tuple(notes), scene, people)
+
+
+def _part_of(progress: Progress, start: float, length: float) -> Progress:
+    return lambda share, stage: progress(start + share * length, stage)
+
+
+def _reference(main: Scene, photo: Photo) -> Sitting:
+    scene, (index,) = _choose(in_format_of(main.photo, photo), None)
+    if scene.format != main.format:  # only one of them is see-through
+        scene = Scene(scene.photo, scene.turns, scene.faces, main.format)
+    return Sitting.of(scene, index, _lens(scene, None, None))
 
 
 def _choose(photo: Photo, face: FaceChoice) -> tuple[Scene, list[int]]:
@@ -112,20 +143,13 @@ def _lens(scene: Scene, from_cm: float | None, focal_mm: float | None) -> Lens:
     return choose_lens(scene.photo, found, from_cm, focal_mm)
 
 
-def _shot(scene: Scene, index: int, lens: Lens, matte: bool = True) -> Shot:
-    study = scene.study(index, matte)
-    return Shot(
-        study, study.camera(Camera.of_lens(lens.focal_mm, scene.photo.width, scene.photo.height)), lens.distance_cm
-    )
-
-
-def _describe(scene: Scene, lens: Lens, fits: Mapping[int, Fit]) -> tuple[FaceInfo, ...]:
+def _describe(scene: Scene, lens: Lens, poses: Mapping[int, Pose]) -> tuple[FaceInfo, ...]:
     described = []
     for index, face in enumerate(scene.faces):
         box = turn_box(face.box, -scene.turns, scene.photo.width, scene.photo.height)
         if face.refusal:
             described.append(FaceInfo(box, None, None, None, None, None, face.refusal))
             continue
-        pose = (fits.get(index) or fit_heads([_shot(scene, index, lens, matte=False)], outline=False)[0]).pose
+        pose = poses.get(index) or fit_heads([Sitting.of(scene, index, lens, matte=False).shot], outline=False)[0].pose
         described.append(FaceInfo(box, *pose.angles_deg, pose.distance_cm, lens.source))
     return tuple(described)

@@ -3,15 +3,14 @@
 from dataclasses import dataclass
 from typing import Protocol
 
-import numpy as np
-
 from .camera import Camera, Pose
 from .grain import Donors
 from .layers import Mesh
 from .motion import Motion
-from .photo import Array, Photo
+from .photo import Array
+from .scene import Scene
 from .sheet import Sheet
-from .vision.matte import Separation
+from .study import Study
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,29 +33,41 @@ class Head(Protocol):
 
 
 @dataclass(frozen=True, eq=False)
-class Witness:
-    """Another view of the person, placed in the main photo's camera frame.
+class Likeness:
+    """Face `index` of a scene, lifted to 3D. `camera` is the photo's; `pixels` are float32 work pixels of the study."""
 
-    trust: (rows, columns), 0 where it must not be used. gain: (rows, columns, C), its exposure and colour match.
+    scene: Scene
+    index: int
+    study: Study
+    pixels: Array
+    camera: Camera
+    pose: Pose
+    sheet: Sheet
+
+    @property
+    def px_per_cm(self) -> float:
+        return self.camera.focal_px / self.pose.distance_cm
+
+
+@dataclass(frozen=True, eq=False)
+class Witness:
+    """Another view of the person: a reference photo, or the other side of their own face.
+
+    On its own sheet: points_cm in the main photo's camera frame, trust from 0 to 1, and (rows, columns, C) gain that
+    matches its light. On the main sheet: better, 1 where this view shows more. seen_from: unit vector, head frame.
     """
 
-    photo: Photo
-    separation: Separation
-    sheet: Sheet
+    likeness: Likeness
+    points_cm: Array
     trust: Array
     gain: Array
+    better: Array
+    seen_from: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Person:
-    camera: Camera
-    pose: Pose
-    separation: Separation
-    sheet: Sheet
+    likeness: Likeness
     head: Head
-    witnesses: tuple[Witness, ...] = ()
-    has_references: bool = False
-
-    @property
-    def px_per_cm(self) -> float:
-        return float(self.camera.focal_px / np.linalg.norm(self.pose.eyes_cm))
+    witnesses: tuple[Witness, ...]
+    max_yaw_deg: float

@@ -95,6 +95,10 @@ def to_srgb(level: Array) -> Array:
     return np.where(level < 0.0031308, 12.92 * level, 1.055 * abs(level) ** (1 / 2.4) - 0.055)
 
 
+def to_linear(level: Array) -> Array:
+    return np.where(level < 0.04045, level / 12.92, ((abs(level) + 0.055) / 1.055) ** 2.4)
+
+
 def resize(pixels: Array, width: int, height: int) -> Array:
     """Resize without aliasing, keeping the channel axis."""
     channels = pixels.shape[2:]

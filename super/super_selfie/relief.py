@@ -15,6 +15,7 @@ from .study import PX_PER_CM, Study
 EAR_LOBE_CM = 5.0  # below the eyes; everything higher up turns with the head
 JAW_STEP_CM = 1.2  # a smaller step from jaw to neck is a slope, not an occlusion
 JAW_MARGIN_CM = 0.15  # neck left on the chin looks like its shadow; chin left on the neck is a second chin
+ENGINE_REACH_CM = 4.0  # a depth farther than this from the fitted head is a failed inversion, not a face
 EASE_CM = 4.0  # hair beside the jaw goes over from head to shoulder in at least this much
 _OPENINGS = (
     [33, 246, 160, 158, 157, 133, 154, 145, 163],
@@ -40,7 +41,8 @@ class Relief:
     beard: Array
 
 
-def relief(study: Study, camera: Camera, pose: Pose, solid: Solid) -> Relief:
+def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_cm: Array | None) -> Relief:
+    """Where an engine gives a depth of its own, not NaN, it replaces the solid's."""
     on_head = (solid.weight > 0.95)[solid.triangles].all(1)
     head = draw(camera, study, solid.points_cm, solid.triangles[on_head & ~solid.invented[solid.triangles[:, 0]]])
     body = draw(camera, study, solid.points_cm, np.vstack([solid.triangles[~on_head], solid.chest]))
@@ -49,7 +51,11 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid) -> Relief:
     hair_cm = spread(hair_cm, front).clip(0)
     ears = _ears(study, front, pinna > 0.3)
     chin = beard(study, front)
-    near = np.dstack([_smooth_head(study, np.where(front, head.depth_cm, 0), front, hair_cm, ears), np.ones_like(ears)])
+    depth_cm = np.where(front, head.depth_cm, 0)
+    if engine_depth_cm is not None:
+        change_cm = (engine_depth_cm - depth_cm).clip(-ENGINE_REACH_CM, ENGINE_REACH_CM)
+        depth_cm += spread(change_cm, front & np.isfinite(change_cm))
+    near = np.dstack([_smooth_head(study, depth_cm, front, hair_cm, ears), np.ones_like(ears)])
     front = front | chin
     edge_px = blur(signed_distance_px(front), 1.6) - JAW_MARGIN_CM * PX_PER_CM
 

@@ -8,7 +8,7 @@ import numpy as np
 from .analysis import Portrait
 from .blending import blend
 from .compose import Easel, compose
-from .edit import MAX_YAW_DEG, MAX_YAW_WITH_REFERENCES_DEG, Edit
+from .edit import Edit
 from .errors import SelfieError
 from .figure import pose_figure
 from .motion import Motion, plan
@@ -29,7 +29,7 @@ def render(
     scale = min(1.0, (longest_px or max(full)) / max(full))
     size = (max(2, round(full[0] * scale)), max(2, round(full[1] * scale)))
     motions = {
-        index: plan(one.camera, one.pose, edit, MAX_YAW_WITH_REFERENCES_DEG if one.has_references else MAX_YAW_DEG)
+        index: plan(one.likeness.camera, one.likeness.pose, edit, one.max_yaw_deg)
         for index, one in portrait.people.items()
     }
     notes = tuple(
@@ -71,7 +71,7 @@ def _paint(
     scene = portrait.scene
     progress(0.0, "Cutting out the person")
     far_to_near = sorted(motions, key=lambda index: -motions[index].pose.distance_cm)
-    figures = [pose_figure(scene, index, portrait.people[index], motions[index], size) for index in far_to_near]
+    figures = [pose_figure(portrait.people[index], motions[index], size) for index in far_to_near]
     box = Box.around(np.vstack([figure.extent_px for figure in figures]), 2, *size)
     at = box.slices
     photo = scene.work_pixels(size)[at]

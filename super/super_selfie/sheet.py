@@ -93,7 +93,7 @@ def lay_sheet(study: Study, camera: Camera, relief: Relief, solid: Solid) -> She
         grazing=(slope > np.tan(np.radians(GRAZING_DEG))) & (side == 0),
         side=side,
         steps_px=(np.diff(columns) / study.scale, np.diff(rows) / study.scale),
-        triangles=_triangles(outside_cm < SKIRT_CM),
+        triangles=grid_triangles(outside_cm < SKIRT_CM),
         ears=ears,
         rim=rim,
         throat=throat,
@@ -152,7 +152,8 @@ def _lines(extent_px: float, fine_from_px: float, fine_to_px: float) -> Array:
     return np.asarray(np.interp(np.linspace(count[0], count[-1], round(count[-1]) + 2), count, at_px))
 
 
-def _triangles(wanted: Array) -> Array:
+def grid_triangles(wanted: Array) -> Array:
+    """Two triangles for each cell of a grid that has a wanted corner."""
     number = np.arange(wanted.size, dtype=np.int32).reshape(wanted.shape)
     corners = np.stack([number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]], -1).reshape(-1, 4)
     return np.ascontiguousarray(corners[wanted.ravel()[corners].any(1)][:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3))

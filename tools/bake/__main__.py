@@ -1,12 +1,14 @@
 import numpy as np
 
+from super_selfie.distance import NEARNESS_FILE
 from super_selfie.head.model import MODEL_FILE
 
 from .binding import bind
 from .bust import bake_bust
+from .nearness import learn_nearness
 from .sitters import openness, sitters
 
-SITTERS = 1500
+SITTERS = 2000
 
 bust = bake_bust()
 sky = openness(bust)
@@ -15,3 +17,4 @@ arrays = bust.arrays | {"openness": sky} | bind(people, bust.arrays["mean_cm"], 
 for name in ("shapes_cm", "expressions_cm", "openness"):
     arrays[name] = arrays[name].astype(np.float16)
 np.savez_compressed(MODEL_FILE, **arrays)
+np.savez_compressed(NEARNESS_FILE, **learn_nearness(people))

@@ -25,16 +25,26 @@ LOWEST_CM, WIDEST_CM = 42.0, 25.0
 HEAD_PARTS = ("cheek", "chin", "ear", "eye", "forehead", "head", "mouth", "neck", "nose")
 # These move the head on the body or make it lopsided, which the pose and the expressions cover.
 NOT_SHAPES = ("head-trans", "head-angle", "neck-trans-out", "nose-trans-out", "mouth-trans-out")
+SMILE = {
+    "mouthSmile": 1.0,
+    "cheekSquint": 0.7,
+    "eyeSquint": 0.5,
+    "mouthUpperUp": 0.4,
+    "mouthLowerDown": 0.4,
+    "jawOpen": 0.15,
+}
 TO_HEAD_AXES = np.array([[1, 0, 0], [0, 0, -1], [0, 1, 0]])
 
 
 @dataclass(frozen=True)
 class Bust:
-    """The arrays of `HeadModel` that come from anny, and (N,) masks for painting test heads."""
+    """The arrays of `HeadModel` that come from anny, then (N,) masks and an (N, 3) smile for test heads."""
 
     arrays: dict[str, Array]
     lips: Array
     eyeballs: Array
+    mouth: Array
+    smile_cm: Array
 
 
 def bake_bust() -> Bust:
@@ -80,7 +90,14 @@ def bake_bust() -> Bust:
         **_packed("earless", _membrane(triangles, ear)),
     }
     eyeballs = np.ravel(pick[:, np.concatenate(pupils)].sum(1))
-    return Bust(arrays, pick @ _lips(body), eyeballs)
+    mouth = (pick.getnnz(1) > 1) & (eyeballs == 0)
+    smile_cm = sum(
+        share * action
+        for name, action in zip(body.facial_action_labels, actions, strict=True)
+        for part, share in SMILE.items()
+        if name.startswith(part)
+    )
+    return Bust(arrays, pick @ _lips(body), eyeballs, mouth, np.asarray(smile_cm))
 
 
 def _part(body: Any, *names: str) -> Array:

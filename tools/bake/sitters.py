@@ -53,8 +53,8 @@ def sitters(bust: Bust, sky: Array, count: int) -> Iterator[Sitter]:
     """Heads from 18 cm to far away, evenly spread in 1 / distance, turned up to about 35 degrees."""
     random = np.random.default_rng(2)
     for _ in range(count):
-        vertices_cm = bust.arrays["mean_cm"].copy()
-        for name, spread in (("shapes_cm", 1.0), ("expressions_cm", random.uniform(0, 0.9))):
+        vertices_cm = bust.arrays["mean_cm"] + bust.smile_cm * max(0, random.uniform(-1.2, 1.3))
+        for name, spread in (("shapes_cm", 1.0), ("expressions_cm", random.uniform(0, 0.7))):
             vertices_cm += np.tensordot(random.normal(0, spread, len(bust.arrays[name])), bust.arrays[name], 1)
         distance_cm = 1 / random.uniform(1 / 400, 1 / 18)
         rotation = turn(*(random.normal(0, (15, 9, 3)).clip(-38, 38)))
@@ -77,9 +77,9 @@ def _paint(bust: Bust, sky: Array, points_cm: Array, camera: Camera, random: np.
     lit = (mesh.normals(points_cm, triangles) @ light).clip(0)
     ambient = random.uniform(0.35, 0.7)
     shade = sky * (ambient + (1.1 - ambient) * lit)
-    masks = subdivision @ np.c_[bust.arrays["mean_cm"], bust.lips, bust.eyeballs]
+    masks = subdivision @ np.c_[bust.arrays["mean_cm"], bust.lips, bust.eyeballs, bust.mouth]
     drawn = rasterise(camera.project(points_cm), points_cm[:, 2], triangles, Box(0, 0, SIDE_PX, SIDE_PX))
-    x, y, z, lips, eyeball, shade = np.moveaxis(drawn.interpolate(np.c_[masks, shade]), 2, 0)
+    x, y, z, lips, eyeball, mouth, shade = np.moveaxis(drawn.interpolate(np.c_[masks, shade]), 2, 0)
     x = abs(x)
     skin = SKINS[random.integers(len(SKINS))] * random.uniform(0.9, 1.1, 3) ** 0.5
     hair = random.uniform(0.05, 0.4) * np.array([1, 0.75, 0.55])
@@ -99,6 +99,8 @@ def _paint(bust: Bust, sky: Array, points_cm: Array, camera: Camera, random: np.
         ((eyeball > 0.1) * (iris < 0.22) * 1.0, np.zeros(3)),
     ):
         colour = colour + (paint - colour) * where[..., None]
+    teeth = mouth > 0.02
+    colour[teeth], shade[teeth] = 0.9, random.uniform(0.1, 1)
     backdrop = cv2.resize(random.uniform(0.1, 1, (3, 3, 1)) * random.uniform(0.7, 1, 3), (SIDE_PX, SIDE_PX))
     picture = np.where(drawn.covered[..., None], colour * shade[..., None].clip(0) ** 0.7, backdrop)
     picture = cv2.GaussianBlur(picture + random.normal(0, 0.02, (*x.shape, 1)), (0, 0), 0.8)

@@ -1,0 +1,143 @@
+"""Lines up another view of a person with the main photo: in place, in detail and in colour."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from .camera import Pose
+from .fields import blur, ramp, sample, spread
+from .head.solid import SKULL_CENTRE_CM
+from .mesh import unit
+from .person import Likeness, Witness
+from .photo import Array, Box
+from .raster import rasterise
+from .study import PX_PER_CM
+
+HEAD_REACH_CM = 19.0
+LEAST_MATCH = 0.5
+MOST_MISMATCH = 0.25
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """What two views share, in the second one's study.
+
+    flow_px: (h, w, 2) from the second's pixels to where the first has the same spot. gain: (h, w, C).
+    match: correlation of the face's fine detail. mismatch: the share of the head whose colour or outline differs.
+    """
+
+    flow_px: Array
+    gain: Array
+    match: float
+    mismatch: float
+
+
+def seen_from(pose: Pose) -> Array:
+    return unit(pose.to_head(np.zeros(3)) - SKULL_CENTRE_CM)
+
+
+def reference_witness(main: Likeness, other: Likeness) -> Witness | None:
+    """None if the other photo does not show this person as they look in the main one."""
+    overlap = compare(main, other, other.pose)
+    if overlap.match < LEAST_MATCH or overlap.mismatch > MOST_MISMATCH:
+        return None
+    return _witness(main, other, other.pose, overlap, np.inf)
+
+
+def mirror_witness(main: Likeness) -> Witness:
+    """The near cheek and ear, for the far ones. Hair is seldom symmetric, so it ends at the temple."""
+    pose = Pose(main.pose.rotation * (-1, 1, 1), main.pose.eyes_cm)
+    return _witness(main, main, pose, compare(main, main, pose), 3.5)
+
+
+def _witness(main: Likeness, other: Likeness, pose: Pose, overlap: Overlap, highest_cm: float) -> Witness:
+    camera = other.study.camera(other.camera)
+    points_px = camera.project(other.sheet.points_cm)
+    head_cm = pose.to_head(camera.lift(points_px + sample(overlap.flow_px, points_px), other.sheet.points_cm[..., 2]))
+    points_cm = main.pose.to_camera(head_cm)
+    own, theirs = seen_from(main.pose), seen_from(pose)
+
+    height = ramp(-head_cm[..., 1], min(highest_cm, 99) + 2, min(highest_cm, 99))
+    trust = ramp(_outward(head_cm) @ (theirs - own), -0.08, 0.02) * ramp(other.sheet.weight, 0.05, 0.35) * height
+    # Nothing may stand where the main photo shows background.
+    trust *= ramp(_outside_cm(main, points_cm) - other.sheet.outside_cm.clip(0), 2.5, 1.5)
+
+    main_cm = main.pose.to_head(main.sheet.points_cm)
+    outward = _outward(main_cm)
+    apart = max(float(np.linalg.norm(theirs - own)), 0.1)
+    better = ramp(outward @ (theirs - own) / apart, 0.25, 0.5) * ramp(outward @ own, 0.7, 0.55)
+    better *= ramp(main.sheet.weight, 0.4, 0.8) * ramp(-main_cm[..., 1], min(highest_cm, 99), min(highest_cm, 99) - 1.5)
+    return Witness(other, points_cm, trust, sample(overlap.gain, points_px).reshape(*trust.shape, -1), better, theirs)
+
+
+def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:
+    """Draw the main photo from the other's camera, where that sees the head at `pose`, and compare the two."""
+    study, camera = other.study, other.study.camera(other.camera)
+    main_cm = main.pose.to_head(main.sheet.points_cm).reshape(-1, 3)
+    seen_cm = pose.to_camera(main_cm)
+    drawn = rasterise(camera.project(seen_cm), seen_cm[:, 2], main.sheet.triangles, study.frame, cull=False)
+    outward = _outward(main_cm)
+    square = np.minimum(ramp(outward @ seen_from(main.pose), 0.15, 0.45), ramp(outward @ seen_from(pose), 0.15, 0.45))
+    square *= ramp(main.sheet.weight.ravel(), 0.9, 1) * (main.sheet.outside_cm.ravel() < -0.3)
+    source_px = main.study.camera(main.camera).project(main.sheet.points_cm).reshape(-1, 2)
+    values = drawn.interpolate(np.c_[source_px, square, np.linalg.norm(main_cm - (0, 3, 0), axis=1) < 6.5])
+    shared = values[..., 2] * (study.matte > 0.9)
+
+    at = Box.around(
+        camera.project(pose.to_camera(SKULL_CENTRE_CM))[None], HEAD_REACH_CM * PX_PER_CM, *study.frame[2:]
+    ).slices
+    details = [_detail(rgb, shared)[at] for rgb in (study.rgb, sample(main.study.rgb, values[..., :2]))]
+    flow_px = np.zeros((*shared.shape, 2), np.float32)
+    flow_px[at] = _flow_px(*details)
+    flow_px = _smoothed(flow_px, shared, 0.8 * PX_PER_CM)
+    aligned = sample(values, study.grid_px + flow_px)
+    shared *= aligned[..., 2]
+
+    ours, theirs = (
+        np.atleast_3d(blur(pixels, 1.5)) for pixels in (sample(main.pixels, aligned[..., :2]), other.pixels)
+    )
+    floor = 0.05 * float(abs(main.pixels).mean()) + 1e-6
+    ratio = np.log((abs(ours) + floor) / (abs(theirs) + floor))
+    face = shared * aligned[..., 3] + 1e-9
+    exposure = np.average(ratio.reshape(-1, ratio.shape[2]), 0, face.ravel())
+    gain = np.exp(exposure + _smoothed((ratio - exposure).clip(-0.7, 0.7), shared, 1.2 * PX_PER_CM))
+
+    first, second = (_detail(rgb, shared) for rgb in (study.rgb, sample(main.study.rgb, aligned[..., :2])))
+    match = (first * second * face).sum() / np.sqrt((first**2 * face).sum() * (second**2 * face).sum() + 1e-12)
+    recoloured = np.average(abs(ratio - exposure).max(2) > 0.6, weights=shared + 1e-9)
+    theirs_cm = main.pose.to_camera(
+        pose.to_head(other.sheet.points_cm[(other.sheet.weight > 0.9) & (other.sheet.outside_cm < 0)])
+    )
+    return Overlap(
+        flow_px, gain.astype(np.float32), float(match), float(recoloured + np.mean(_outside_cm(main, theirs_cm) > 2))
+    )
+
+
+def _outward(head_cm: Array) -> Array:
+    """A stand-in for the normal that is smooth over ears and hair."""
+    return unit((head_cm - SKULL_CENTRE_CM) * (1, 0.6, 1))
+
+
+def _outside_cm(likeness: Likeness, points_cm: Array) -> Array:
+    study = likeness.study
+    return sample(study.outline[..., 0], study.camera(likeness.camera).project(points_cm)) / PX_PER_CM
+
+
+def _detail(rgb: Array, where: Array) -> Array:
+    level = np.log(rgb[..., 1].astype(np.float32) + 10)
+    return np.asarray((level - blur(level * where, 3) / (blur(where, 3) + 1e-6)) * where)
+
+
+def _flow_px(start: Array, end: Array) -> Array:
+    dense = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    dense.setFinestScale(0)
+    dense.setPatchSize(12)
+    pictures = [(128 + 300 * detail).clip(0, 255).astype(np.uint8) for detail in (start, end)]
+    return np.asarray(dense.calc(*pictures, None)).clip(-PX_PER_CM, PX_PER_CM)  # type: ignore[call-overload]
+
+
+def _smoothed(values: Array, where: Array, sigma_px: float) -> Array:
+    """(h, w, K) values averaged locally over `where`, and continued beyond it."""
+    weight = blur(where, sigma_px)[..., None]
+    return spread(blur(values * where[..., None], sigma_px) / (weight + 1e-6), weight[..., 0] > 0.25)
