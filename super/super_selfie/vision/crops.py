@@ -36,6 +36,12 @@ def as_complex(points_xy: Array) -> Array:
     return np.asarray(points_xy[..., 0] + 1j * points_xy[..., 1])
 
 
+def handy_size_px(length_px: int, wanted_px: float, slack: float) -> int:
+    """A length to shrink to: one that halving reaches, which is quick, if it is within a factor of the wanted one."""
+    halved_px = length_px >> max(0, round(np.log2(length_px / wanted_px)))
+    return halved_px if 1 / slack < halved_px / wanted_px < slack else round(wanted_px)
+
+
 class View:
     """An 8-bit copy of a box of the photo, from which crops are cut without aliasing."""
 
@@ -46,7 +52,7 @@ class View:
     @classmethod
     def of(cls, photo: Photo, longest_px: int, box: Box | None = None) -> "View":
         box = box or Box(0, 0, photo.width, photo.height)
-        return cls(display(photo, longest_px, box), box)
+        return cls(display(photo, handy_size_px(max(box[2:]), longest_px, 1.5), box), box)
 
     def crop(self, square: Square, side_px: int, border: int = cv2.BORDER_CONSTANT) -> Array:
         """(side_px, side_px, 3) uint8; mid-grey outside the view unless `border` says otherwise."""

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..fields import spread
 from ..photo import Array, resize, white
-from .masks import bounds
+from .masks import bounds, rescale
 from .matte import Separation
 from .plate import frozen, paint_plate
 from .threads import in_halves
@@ -41,9 +41,9 @@ def cut_out(separation: Separation, pixels: Array) -> Cutout:
     small = resize(pixels, *size)
     plate = paint_plate(plan, pixels, small, hole)
 
-    box = bounds(resize(plan.cover, *size) > 0, 2)
+    box = bounds(rescale(plan.cover, *size) > 0, 2)
     at = box.slices
-    matte, calm = (resize(field, *size)[at] for field in (separation.matte, plan.calm))
+    matte, calm = (rescale(field, *size)[at] for field in (separation.matte, plan.calm))
     small, behind = small[at].astype(np.float32), resize(plate, *size)[at].astype(np.float32)
     colour = _own_colour(small, behind, matte)
     # Pixels finer than the matte's may be more or less opaque than it, but only next to its soft edge.
@@ -55,7 +55,7 @@ def cut_out(separation: Separation, pixels: Array) -> Cutout:
     foreground = pixels.copy()
     inside = (cv2.erode(matte, np.ones((5, 5), np.uint8)) >= 1).view(np.uint8)
     places = [
-        ((np.arange(n) + 0.5) * m / n - 0.5 - start).clip(0, length - 1.001)
+        ((np.arange(n) + 0.5) * m / n - 0.5 - start).clip(0, length - 1)
         for n, m, start, length in ((height, size[1], box.y, box.height), (width, size[0], box.x, box.width))
     ]
     maps = inside, limits, small, behind, colour
@@ -66,11 +66,13 @@ def cut_out(separation: Separation, pixels: Array) -> Cutout:
 def _own_colour(picture: Array, plate: Array, matte: Array) -> Array:
     """The person's colour without the background, smooth, and continued outwards."""
     height, width = matte.shape
-    share = cv2.merge([matte] * picture.shape[2]).reshape(picture.shape)
-    size = max(1, width // 3), max(1, height // 3)
-    weight = resize(matte**3, *size)
-    colour = resize(share * share * (picture - (1 - share) * plate), *size) / (weight[..., None] + 1e-9)
-    return resize(spread(colour, np.minimum(1, 3 * weight)), width, height)
+    squared = matte * matte
+    behind = squared * (1 - matte)
+    planes = [
+        seen * squared - hidden * behind for seen, hidden in zip(cv2.split(picture), cv2.split(plate), strict=True)
+    ]
+    weight, *sums = (cv2.pyrDown(cv2.pyrDown(plane)) for plane in (squared * matte, *planes))
+    return rescale(spread(np.dstack([one / (weight + 1e-9) for one in sums]), np.minimum(1, 3 * weight)), width, height)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
@@ -133,7 +135,7 @@ def _unmix(
 @numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
 def _sample(picture: Array, y: float, x: float, channel: int) -> float:
     top, left = np.uintp(y), np.uintp(x)
-    bottom, right = np.uintp(y + 1), np.uintp(x + 1)
+    bottom, right = np.uintp(np.ceil(y)), np.uintp(np.ceil(x))
     upper = picture[top, left, channel] + (x - left) * (picture[top, right, channel] - picture[top, left, channel])
     lower = picture[bottom, left, channel] + (x - left) * (
         picture[bottom, right, channel] - picture[bottom, left, channel]

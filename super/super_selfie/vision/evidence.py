@@ -6,6 +6,7 @@ import numba
 import numpy as np
 
 from ..photo import Array
+from .threads import in_halves
 
 BACKGROUND, PERSON, ASKED, IGNORED = 0, 1, 2, 3
 _TILE_PX = 6  # the pixels of a tile share their samples
@@ -33,16 +34,18 @@ def weigh(colours: Array, kinds: Array, reach_px: float, mixes: bool) -> Evidenc
     slots = np.empty(kinds.shape, np.int32)
     slots.ravel()[asked] = np.arange(len(asked))
     answers = np.zeros((4, len(asked)), np.float32)
-    _weigh(np.ascontiguousarray(colours), kinds, slots, offsets, mixes, answers)
+    in_halves(_weigh, -(-len(kinds) // _TILE_PX), np.ascontiguousarray(colours), kinds, slots, offsets, mixes, answers)
     return Evidence(*answers)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
-def _weigh(colours: Array, kinds: Array, slots: Array, offsets: Array, mixes: bool, answers: Array) -> None:
+def _weigh(
+    start: int, stop: int, colours: Array, kinds: Array, slots: Array, offsets: Array, mixes: bool, answers: Array
+) -> None:
     height, width = kinds.shape
     samples = np.empty((2, 3, _SAMPLES), np.float32)
     pairs = np.empty((9, _PAIRED * _PAIRED), np.float32)
-    for top in range(0, height, _TILE_PX):
+    for top in range(start * _TILE_PX, stop * _TILE_PX, _TILE_PX):
         for left in range(0, width, _TILE_PX):
             gathered = False
             blur_person = blur_background = np.float32(0)
@@ -110,7 +113,7 @@ def _density(samples: Array, kind: int, r: np.float32, g: np.float32, b: np.floa
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _pair(samples: Array, blur: np.float32, pairs: Array) -> None:
-    """Rows: the background's colour, the step to the person's, 1 / its length squared, its density's scale, its length."""
+    """Rows: the background's colour, the step to the person's, 1 / length squared, the density's scale, length."""
     for i in range(_PAIRED):
         for j in range(_PAIRED):
             n, length2 = i * _PAIRED + j, np.float32(1)

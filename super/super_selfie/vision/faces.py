@@ -3,22 +3,24 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from scipy.special import expit
 
 from ..photo import Array, Box, Photo
 from . import mesh
 from .crops import Square, View, as_complex
-from .networks import DETECTOR
+from .networks import DETECTOR, SEGMENTER
 
 MIN_EYE_SPACING_PX = 16
-MAX_YAW_DEG = 58
 _UPRIGHT_DEG = 55
 _TURNS = (1, 1j, -1, -1j)
 _VIEW_PX = 1100
-# The mesh's logit is about 25 on a clear face, and under 10 where its landmarks are wrong.
-_TRUSTED_LOGIT = 11
-_CLEAR_LOGIT = 16
+# The mesh's logit is about 25 on a clear face, 15 on a three-quarter view and under 10 where its landmarks are wrong.
+_POSSIBLE_LOGIT = 2
+_TRUSTED_LOGIT = 12
+_CLEAR_LOGIT = 20
+_LIKELY_SCORE = 0.58  # the detector gives coins and letters up to about 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,10 +56,14 @@ def find_faces(photo: Photo, within: Box | None = None) -> tuple[Face, ...]:
     view = View.of(photo, _VIEW_PX)
     found: list[tuple[_Hit, Face]] = []
 
+    def is_new(hit: _Hit) -> bool:
+        return not any(known.covers(hit) for known, _ in found)
+
     def search(view: View, squares: Iterable[Square]) -> None:
         hits = [hit for square in squares for hit in _detect(view, square)]
         for hit in _distinct(hits):
-            if not any(known.covers(hit) for known, _ in found) and (checked := _check(photo, hit)):
+            # A stray hit may lead to a face that is known already.
+            if is_new(hit) and (checked := _check(photo, hit)) and is_new(checked[0]):
                 found.append(checked)
 
     search(view, _tiles(view.box, 1, _TURNS))
@@ -126,29 +132,39 @@ def _distinct(hits: list[_Hit]) -> list[_Hit]:
 
 def _check(photo: Photo, hit: _Hit) -> tuple[_Hit, Face] | None:
     """Look closely at a detection. None if it is no face after all."""
-    box = hit.square.scaled(2.4).bounds(photo.width, photo.height)
+    box = hit.square.scaled(2.6).bounds(photo.width, photo.height)
     if not box.width or not box.height:
         return None
-    view = View.of(photo, 640, box)
-    closer = [other for other in _detect(view, hit.square.scaled(3)) if other.covers(hit)]
-    if not closer:
-        return None
-    hit = _distinct(closer)[0]
+    view = View.of(photo, 560, box)
     points, presence = mesh.settle(view, hit.square.scaled(mesh.MARGIN))
-    if presence < _CLEAR_LOGIT:
+    if presence < _CLEAR_LOGIT and (presence > -5 or hit.score > _LIKELY_SCORE):
         # Both networks will see a face in one that is upside down, but with less conviction.
         for turn in _TURNS[1:]:
             turned = mesh.settle(view, hit.square.scaled(mesh.MARGIN * turn))
             if turned[1] > max(presence + 3, _TRUSTED_LOGIT):
                 points, presence = turned
-    if hit.score < (0.4 if presence > _CLEAR_LOGIT else 0.6) or presence < 0:
+    if presence < _POSSIBLE_LOGIT:
         return None
-    if presence < _TRUSTED_LOGIT or mesh.yaw_deg(points) > MAX_YAW_DEG:
+    square = mesh.square_around(points)
+    settled = _Hit(square.scaled(1 / mesh.MARGIN), 0)
+    score = max((other.score for other in _detect(view, square.scaled(2)) if other.covers(settled)), default=0)
+    if score > 0.45 and presence + 20 * (score - 0.75) > _TRUSTED_LOGIT:
+        points = mesh.average(view, points)
+        box = Box.around(points[:, :2], 0, photo.width, photo.height)
+        return settled, Face(box, points, _quarter_turns(square), _refusal(photo, points))
+    large = abs(hit.square.side) > 2.5 * MIN_EYE_SPACING_PX
+    if large and max(score, hit.score) > _LIKELY_SCORE and _is_person(view, hit.square):
         refusal = "This face is in profile or partly hidden; choose a photo that shows both eyes."
         return hit, Face(hit.square.bounds(photo.width, photo.height), None, _quarter_turns(hit.square), refusal)
-    points = mesh.average(view, points)
-    box = Box.around(points[:, :2], 0, photo.width, photo.height)
-    return hit, Face(box, points, _quarter_turns(mesh.square_around(points)), _refusal(photo, points))
+    return None
+
+
+def _is_person(view: View, square: Square) -> bool:
+    """A second opinion on a face without landmarks: the segmenter must see a head there, and shoulders below."""
+    side = SEGMENTER.side_px
+    crop = view.crop(square.scaled(2.6), side, cv2.BORDER_REPLICATE)
+    rows = SEGMENTER(crop)[0].reshape(8, side // 8, side)
+    return bool(rows[3:5, :, side * 3 // 8 : side * 5 // 8].mean() > 0.8 and rows[7].mean() > 0.25)
 
 
 def _quarter_turns(square: Square) -> int:

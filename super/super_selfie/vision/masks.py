@@ -1,4 +1,4 @@
-"""Small tools for boolean masks."""
+"""Small tools for masks."""
 
 import cv2
 import numpy as np
@@ -19,6 +19,11 @@ def touching(mask: Array, seeds: Array, avoiding: Array | None = None) -> Array:
     if avoiding is not None:
         kept[labels[avoiding & mask]] = False
     return np.asarray(kept.take(np.asarray(labels, np.int32)))
+
+
+def rescale(field: Array, width: int, height: int) -> Array:
+    """Resize a smooth field or a mask, as float32. Quicker than `resize`, which guards against aliasing."""
+    return cv2.resize(field.astype(np.float32, copy=False), (width, height)).reshape(height, width, *field.shape[2:])
 
 
 def bounds(mask: Array, margin_px: float) -> Box:

@@ -7,8 +7,9 @@ import numpy as np
 from ..fields import grow
 from ..photo import Array, Box, Photo, display, resize
 from . import mesh
+from .crops import handy_size_px
 from .faces import Face
-from .masks import bounds, touching
+from .masks import bounds, rescale, touching
 from .opacity import soften
 from .outline import opinion, snap
 from .people import own_part, polygon_mask
@@ -41,7 +42,8 @@ def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
     landmarks_px = faces[index].landmarks_px
     assert landmarks_px is not None
     eye_share = mesh.eye_spacing_px(landmarks_px) / max(photo.width, photo.height)
-    rgb = display(photo, round(np.clip(_EYE_PX / eye_share, _LONGEST_PX, _SMALL_FACE_LONGEST_PX)))
+    wanted_px = np.clip(_EYE_PX / eye_share, _LONGEST_PX, _SMALL_FACE_LONGEST_PX)
+    rgb = display(photo, handy_size_px(max(photo.width, photo.height), wanted_px, 1.15))
     height, width = rgb.shape[:2]
     eye_px = eye_share * max(width, height)
 
@@ -51,15 +53,22 @@ def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
     shrink = min(1, _EYE_PX / eye_px)
     small = resize(rgb, max(1, round(width * shrink)), max(1, round(height * shrink)))
     belief, own, rivals = _people(small, outlines(small.shape), index, eye_px * shrink)
-    others = resize(rivals.astype(np.float32), width, height)
+    others = rescale(rivals, width, height)
     person = (resize(belief * grow(own, 2), width, height) > 0.5) & (others < 0.5)
 
     box = bounds(person, (STRAND_REACH + 0.1) * eye_px).slices
-    face = polygon_mask(rgb.shape, outlines(rgb.shape)[index], 0.85)
+    face = polygon_mask(rgb.shape, outlines(rgb.shape)[index], 0.9)
     wisps = find_wisps(rgb[box], person[box], face[box], others[box] > 0.5, eye_px)
     matte, calm = np.zeros((2, height, width), np.float32)
     matte[box], calm[box] = soften(rgb[box], person[box], face[box], wisps, eye_px), wisps.calm
-    plan = plan_plate(rgb, matte, others > 0.5, calm, eye_px)
+    bodies = others > 0.5
+    for outline in outlines(rgb.shape):
+        left, right = outline[:, 0].min(), outline[:, 0].max()
+        bodies[
+            : max(0, round(outline[:, 1].max() + 0.2 * (right - left))),
+            max(0, round(2 * left - right)) : max(0, round(2 * right - left)),
+        ] = False
+    plan = plan_plate(rgb, matte, others > 0.5, bodies, calm, eye_px)
     return Separation(matte, others * (1 - matte) if rivals.any() else None, eye_px, plan)
 
 

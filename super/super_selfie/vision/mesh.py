@@ -88,9 +88,3 @@ def average(view: View, points: Array) -> Array:
 def eye_spacing_px(points: Array) -> float:
     """The distance between the eyes' middles, which a turn of the head does not shorten."""
     return float(np.linalg.norm(points[[33, 133]].mean(0) - points[[263, 362]].mean(0)))
-
-
-def yaw_deg(points: Array) -> float:
-    """How far the face is turned to either side, roughly."""
-    across = (points[MIRROR[_EYE]] - points[_EYE]).mean(0)
-    return float(np.degrees(np.arctan2(abs(across[2]), np.hypot(across[0], across[1]))))

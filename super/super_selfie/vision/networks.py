@@ -82,7 +82,8 @@ class Network:
         runtime = _runtime()
 
         def keep(stream: str, packet: Any) -> None:
-            self._results[stream] = np.array(runtime._packet_getter.get_float_list(packet), np.float32)
+            values = runtime._packet_getter.get_float_list(packet)
+            self._results[stream] = np.fromiter(values, np.float32, len(values))
 
         graph = runtime.calculator_graph.CalculatorGraph(graph_config=self._config())
         for n in self._outputs:

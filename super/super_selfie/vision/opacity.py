@@ -10,7 +10,7 @@ from .masks import touching
 from .wisps import Wisps
 
 _INWARD = 0.08  # in eye spacings: how deep inside the outline the background may show through
-_OUTWARD = 0.10
+_OUTWARD = 0.05, 0.10  # and how far outside it the person may reach, before a busy and a calm background
 _NOISE = 1.5  # in 8-bit levels
 
 
@@ -19,7 +19,8 @@ def soften(rgb: Array, person: Array, solid: Array, wisps: Wisps, eye_px: float)
     strands, person = wisps.strands > 0, person & ~wisps.gaps
     depth_px = -signed_distance_px(person)
     kinds = np.full(person.shape, evidence.ASKED, np.uint8)
-    kinds[(depth_px < -max(3, _OUTWARD * eye_px)) & ~grow(strands, 2)] = evidence.BACKGROUND
+    outward_px = np.maximum(3, eye_px * (_OUTWARD[0] + (_OUTWARD[1] - _OUTWARD[0]) * wisps.calm))
+    kinds[(depth_px < -outward_px) & ~grow(strands, 2)] = evidence.BACKGROUND
     kinds[(depth_px > max(3, _INWARD * eye_px)) | solid] = evidence.PERSON
     asked = kinds == evidence.ASKED
     seen = evidence.weigh(rgb, kinds, 0.3 * eye_px, mixes=True)
@@ -30,6 +31,7 @@ def soften(rgb: Array, person: Array, solid: Array, wisps: Wisps, eye_px: float)
     in_strand = grow(strands, 1)[asked]
     is_person = seen.person * np.exp((1.5 * depth - 1).clip(-8, 0)) + 1e-5 * depth.clip(0, 2)
     is_background = seen.background * np.exp((-1.5 * depth).clip(-7, 0)) + 2e-7 * (-depth).clip(1e-6, 2) * ~in_strand
+    is_background += 3e-4 * (-depth - 0.4).clip(0, 2) * (1 - wisps.calm[asked]) * ~in_strand
     is_mix = seen.mix * np.where(in_strand, 1, np.exp(-np.maximum(depth, -0.6 * depth).clip(0, 4)))
     total = is_person + is_background + is_mix
     guess = (is_person + is_mix * seen.share) / total
@@ -39,8 +41,9 @@ def soften(rgb: Array, person: Array, solid: Array, wisps: Wisps, eye_px: float)
     matte[asked] = np.where(guess < 0.02, 0, np.where(guess > 0.98, 1, guess))
     # Only pixels near a doubtful one are worth solving for.
     free = grow((matte > 0) & (matte < 1), 2) & asked
+    sure = ((guess > 0.9) & (depth > 0.5)) | ((guess < 0.1) & (wisps.calm[asked] < 0.5))
     trust = np.zeros_like(matte)
-    trust[asked] = np.where((guess > 0.9) & (depth > 0.5), 0.002, 0.0004) / (0.005 + doubt)
+    trust[asked] = np.where(sure, 0.002, 0.0004) / (0.005 + doubt)
     free[[0, -1]] = free[:, [0, -1]] = False
     _solve(np.ascontiguousarray(rgb), free, np.argwhere(grow(free, 1)[1:-1, 1:-1]) + 1, trust, matte)
     matte = ((matte - 0.03) / 0.9).clip(0, 1)

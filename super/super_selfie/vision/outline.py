@@ -58,7 +58,7 @@ def snap(rgb: Array, probability: Array, faces: Array, eye_px: float) -> Array:
     colours = cv2.transform(lifted(rgb), _VIVID)
     smoother = cv2.ximgproc.createFastGlobalSmootherFilter(colours, (0.35 * eye_px) ** 2, 5.0)
     clipped = probability.clip(0.02, 0.98)
-    prior = np.log(clipped / (1 - clipped))
+    prior = cv2.log(clipped / (1 - clipped))
     prior -= (3 * distance_to(probability > 0.5) / eye_px).clip(0, 2)
     belief = probability
     for margin in (0.12, 0.06):

@@ -13,12 +13,14 @@ import numpy as np
 from ..fields import grow, spread
 from ..photo import Array
 from .masks import distance_to
+from .periods import find_periods
 
 STRIDE_PX = 4  # node (row, column) covers the 8 x 8 pixels around the corner at (4 row, 4 column)
 PATCH_PX = 2 * STRIDE_PX
 _CHANNELS = 5  # three of colour and two of grain
 _ROW = PATCH_PX * _CHANNELS
 _KNOWN_WEIGHT = 3.0
+_FLOOR = 3.0  # a mismatch this small is noise, so the other preferences decide
 
 
 def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_px: float) -> Array:
@@ -32,7 +34,7 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
     clean = (~grow(hole | unknown, 1)).astype(np.float32)
     slopes = (abs(cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1)) for dx in (1, 0))
     grains = [cv2.blur(slope * clean, (5, 5)) / (cv2.blur(clean, (5, 5)) + 1e-3) for slope in slopes]
-    picture = np.dstack([rgb.astype(np.float32), *(12 * np.sqrt(abs(grain)) for grain in grains)])
+    picture = cv2.merge([*cv2.split(rgb.astype(np.float32)), *(12 * np.sqrt(abs(grain)) for grain in grains)])
     levels = [(picture, hole, unknown, _sources(banned))]
     if not levels[0][3].any():
         return np.zeros((1, 1, 2), np.int32)
@@ -44,6 +46,7 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
             break
         levels.append((picture, hole, unknown, sources))
 
+    periods = find_periods(grey, ~levels[0][1] & ~levels[0][2])
     steps = guess = None
     for level, (picture, hole, unknown, sources) in reversed(list(enumerate(levels))):
         height, width = hole.shape
@@ -55,7 +58,9 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
             steps = 2 * steps[np.arange(rows) // 2][:, np.arange(columns) // 2]
             guess = cv2.resize(guess, None, fx=2, fy=2)[:height, :width]
         margins = (STRIDE_PX, rows * STRIDE_PX - height), (STRIDE_PX, columns * STRIDE_PX - width)
-        canvas = np.pad(np.where(hole[..., None], guess, picture), (*margins, (0, 0)))
+        canvas = np.pad(picture, (*margins, (0, 0)))
+        inner = canvas[STRIDE_PX : STRIDE_PX + height, STRIDE_PX : STRIDE_PX + width]
+        cv2.copyTo(guess, hole.view(np.uint8), inner)
         depth = np.pad(np.minimum(distance_to(~(hole | unknown)), 1e4) * hole, margins)
         cells = depth.reshape(rows + 1, STRIDE_PX, columns + 1, STRIDE_PX).max(1).max(-1)
         node_depth = np.maximum.reduce([cells[1:, 1:], cells[1:, :-1], cells[:-1, 1:], cells[:-1, :-1]])
@@ -74,10 +79,11 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
                 depth > 0,
                 node_depth,
                 effort.astype(np.int32),
+                np.rint(periods / 2**level).astype(np.int32),
                 steps,
                 sweep,
             )
-        guess = canvas[STRIDE_PX : STRIDE_PX + height, STRIDE_PX : STRIDE_PX + width]
+        guess = inner
     assert steps is not None
     return steps
 
@@ -103,6 +109,7 @@ def _sweep(
     hole: Array,
     node_depth: Array,
     effort: Array,
+    periods: Array,
     steps: Array,
     seed: int,
 ) -> None:
@@ -125,10 +132,12 @@ def _sweep(
         top, left = (row - 1) * STRIDE_PX, (column - 1) * STRIDE_PX
         _read(canvas, weight, top + STRIDE_PX, left + STRIDE_PX, wanted, heed)
         best, best_y, best_x = np.inf, -1, -1
-        attempt = -1
+        attempt = -1 - len(periods)
         while attempt < 8 + 14 * effort[row, column] or best_y < 0:
             attempt += 1
-            if attempt < 9:
+            if attempt < 0:
+                y, x = top + periods[attempt, 0], left + periods[attempt, 1]
+            elif attempt < 9:
                 r, c = row + attempt // 3 - 1, column + attempt % 3 - 1
                 if not (0 <= r < steps.shape[0] and 0 <= c < steps.shape[1]):
                     continue
@@ -139,12 +148,16 @@ def _sweep(
                 )
             if not (0 <= y < height and 0 <= x < width and sources[y, x]) or (y == best_y and x == best_x):
                 continue
-            cost = _mismatch(flat, (y * width + x) * _CHANNELS, width * _CHANNELS, wanted, heed) + 3
-            # Prefer large pieces, near sources, level or upright steps (as most lines are), and no repeats.
-            cost *= 0.75 if attempt < 9 else 1
-            cost *= 1 + 1.5 * (abs(y - top) + abs(x - left)) / (width + height)
-            cost *= 0.8 if y == top or x == left else 1
-            cost *= 1 + 0.04 * uses[y // STRIDE_PX, x // STRIDE_PX]
+            # Prefer periods, large pieces, near sources, level or upright steps (as most lines are), and no repeats.
+            dislike = (0.05 if attempt < 0 else 0.75 if attempt < 9 else 1) * (
+                1 + 1.5 * (abs(y - top) + abs(x - left)) / (width + height)
+            )
+            dislike *= (0.8 if y == top or x == left else 1) * (1 + 0.04 * uses[y // STRIDE_PX, x // STRIDE_PX])
+            cost = _FLOOR * dislike
+            for v in (0, 7, 3, 5, 2, 6, 1, 4):
+                if cost >= best:
+                    break
+                cost += dislike * _mismatch(flat, ((y + v) * width + x) * _CHANNELS, wanted, heed, v * _ROW)
             if cost < best:
                 best, best_y, best_x = cost, y, x
         steps[row, column, 0], steps[row, column, 1] = best_y - top, best_x - left
@@ -175,7 +188,8 @@ def _slopes(picture: Array, top: int, left: int) -> tuple[float, float]:
 @numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
 def _propose(kind: int, top: int, left: int, y: int, x: int, source_list: Array, size: int) -> tuple[int, int]:
     """A random source: anywhere, in line with the patch at (top, left), near it, or near the best so far."""
-    a, b = 2 * np.random.random() - 1, 2 * np.random.random() - 1
+    a = 2 * np.random.random() - 1
+    b = 2 * (a * 2**20 - np.floor(a * 2**20)) - 1  # from its lower bits
     if kind == 0:
         n = int((a + 1) / 2 * len(source_list))
         return source_list[n, 0], source_list[n, 1]
@@ -204,12 +218,12 @@ def _read(canvas: Array, weight: Array, top: int, left: int, wanted: Array, heed
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, inline="always")
-def _mismatch(flat: Array, start: int, pitch: int, wanted: Array, heed: Array) -> float:
+def _mismatch(flat: Array, start: int, wanted: Array, heed: Array, wanted_start: int) -> float:
+    """The weighted squared difference along one row of a patch."""
     total = np.float32(0)
     for n in range(_ROW):
-        for v in range(PATCH_PX):
-            difference = flat[np.uintp(start + v * pitch + n)] - wanted[v * _ROW + n]
-            total += heed[v * _ROW + n] * difference * difference
+        difference = flat[np.uintp(start + n)] - wanted[np.uintp(wanted_start + n)]
+        total += heed[np.uintp(wanted_start + n)] * difference * difference
     return float(total)
 
 

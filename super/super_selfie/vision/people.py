@@ -2,40 +2,49 @@
 
 import cv2
 import numpy as np
+from scipy.special import expit
 
 from ..photo import Array
+from . import evidence
 from .masks import distance_to, touching
+
+_SURE = 1.2  # in face heights
 
 
 def own_part(rgb: Array, everybody: Array, outlines: list[Array], index: int) -> Array:
     """The part of a boolean mask that belongs to one face. `outlines` are the faces' (N, 2) polygons.
 
-    Pixels that only one person's head or trunk can explain are theirs. The rest go to whoever reaches them without
-    crossing an edge.
+    Pixels that only one person's head or trunk can explain are theirs. The rest go by colour, by nearness and
+    by which of the two reaches them without crossing an edge.
     """
     faces = [polygon_mask(everybody.shape, outline, 0.92) for outline in outlines]
     region = touching(everybody, faces[index])
     rivals = [n for n, face in enumerate(faces) if n != index and (face & region).any()]
     if not rivals:
         return region
-    own_face = faces[index]
-    rival_faces = np.any([faces[n] for n in rivals], 0)
-    own_far = _remoteness(everybody.shape, outlines[index])
-    rival_far = np.min([_remoteness(everybody.shape, outlines[n]) for n in rivals], 0)
-    lead = rival_far - own_far
-    markers = np.zeros(everybody.shape, np.int32)
-    markers[region & (lead > 0.45)] = 1
-    markers[region & (lead < -0.45)] = 2
-    markers[own_face & ~rival_faces] = 1
-    markers[rival_faces & ~own_face] = 2
+    own_face, rival_faces = faces[index], np.any([faces[n] for n in rivals], 0)
+    # Positive where the chosen person is the likelier owner by place alone.
+    nearer = np.min([_remoteness(region.shape, outlines[n]) for n in rivals], 0) - _remoteness(
+        region.shape, outlines[index]
+    )
+    chests = [_chest(region.shape, outline) & region for outline in outlines]
+    own_seeds = (own_face | (chests[index] & (nearer > 0)) | (region & (nearer > _SURE))) & ~rival_faces
+    rival_seeds = (
+        rival_faces | (np.any([chests[n] for n in rivals], 0) & (nearer < 0)) | (region & (nearer < -_SURE))
+    ) & ~own_face
 
-    seeds = [(markers == n).astype(np.float32) for n in (1, 2)]
     size_px = np.ptp(outlines[index][:, 1])
-    smoother = cv2.ximgproc.createFastGlobalSmootherFilter(rgb * region[..., None], (2 * size_px) ** 2, 4.0)
-    own, rival = (smoother.filter(seed) for seed in seeds)
-    odds = np.log((own + 1e-6) / (rival + 1e-6)) + 3 * lead
-    mine = np.where(markers > 0, markers == 1, odds > 0)
-    mine = cv2.medianBlur(mine.view(np.uint8), 5).view(bool)
+    kinds = np.select(
+        [own_seeds, rival_seeds, region], [evidence.PERSON, evidence.BACKGROUND, evidence.ASKED], evidence.IGNORED
+    )
+    asked = kinds == evidence.ASKED
+    seen = evidence.weigh(rgb, kinds.astype(np.uint8), 0.9 * size_px, mixes=False)
+    votes = own_seeds.astype(np.float32)
+    votes[asked] = expit(0.7 * np.log((seen.person + 1e-7) / (seen.background + 1e-7)).clip(-4, 4) + 2 * nearer[asked])
+    guide = cv2.medianBlur(rgb, 3) * region[..., None]
+    smoother = cv2.ximgproc.createFastGlobalSmootherFilter(guide, size_px**2, 5.0)
+    mine = (smoother.filter((votes - 0.5) * region * np.where(asked, 1, 3).astype(np.float32)) > 0) & ~rival_faces
+    mine = cv2.medianBlur(mine.view(np.uint8), 7).view(bool) | (own_face & ~rival_faces)
     # Scraps that are cut off from their owner go to the other side.
     mine = touching(region & mine, own_face)
     return np.asarray(region & ~touching(region & ~mine, rival_faces & ~own_face))
@@ -48,8 +57,13 @@ def polygon_mask(shape: tuple[int, ...], outline: Array, scale: float = 1) -> Ar
     return cv2.fillConvexPoly(np.zeros(shape[:2], np.uint8), hull, (1,)).view(bool)
 
 
-def _remoteness(shape: tuple[int, ...], outline: Array) -> Array:
-    """Each pixel's distance, in face heights, from a face and the trunk that must hang below it."""
+def _chest(shape: tuple[int, ...], outline: Array, length: float = 1.15) -> Array:
+    """A strip down from a face, `length` face heights from its middle."""
     middle, size_px = outline.mean(0), np.ptp(outline[:, 1])
-    trunk = middle + size_px * np.array([(-0.2, 0.4), (0.2, 0.4), (0.45, 1.2), (0.45, 8), (-0.45, 8), (-0.45, 1.2)])
-    return np.asarray(np.minimum(distance_to(polygon_mask(shape, outline) | polygon_mask(shape, trunk)), 1e4) / size_px)
+    return polygon_mask(shape, middle + size_px * np.array([(-0.15, 0), (0.15, 0), (0.15, length), (-0.15, length)]))
+
+
+def _remoteness(shape: tuple[int, ...], outline: Array) -> Array:
+    """Each pixel's distance, in face heights, from a face and the trunk below it."""
+    body = polygon_mask(shape, outline) | _chest(shape, outline, 8)
+    return np.asarray(np.minimum(distance_to(body), 1e4) / np.ptp(outline[:, 1]))

@@ -2,23 +2,27 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numba
 import numpy as np
 
-from ..fields import blur, grow, spread
+from ..fields import grow, spread
 from ..photo import Array, Box, resize, white
-from .masks import bounds, distance_to
+from .masks import bounds, distance_to, rescale
 from .patches import STRIDE_PX, choose_patches
 from .threads import in_halves
 from .tints import find_tints
 
-_HOLE_AREA_PX = 200_000  # at the size at which patches are chosen
+# Patches are chosen at a size where the hole has the first area, or up to the second to reach this eye spacing.
+_HOLE_AREA_PX = 130_000, 300_000
+_EYE_PX = 60
 # Lengths in eye spacings.
-_MARGIN = 0.03  # replaced around the person, to take their blur and the camera's sharpening along
+_MARGIN = 0.045  # replaced around the person, to take their blur and the camera's sharpening along
 _CALM_MARGIN = 0.075  # the same on a calm background, where a rim shows most and a fill least
 _FEATHER = 0.8  # of the margin
 _SOURCE_GAP = 0.08
 _CARE = 1.6
+_CONTACT = 1.0
 _SEAM_PX = 4  # over which seams are melted, at the plan's size
 
 
@@ -40,23 +44,35 @@ class PlatePlan:
     steps: Array
 
 
-def plan_plate(rgb: Array, matte: Array, others: Array, calm: Array, eye_px: float) -> PlatePlan:
-    """`others` is a boolean mask of other people; `calm` is 0 to 1, high where the background has no fine detail."""
+def plan_plate(rgb: Array, matte: Array, others: Array, bodies: Array, calm: Array, eye_px: float) -> PlatePlan:
+    """`others` is a boolean mask of other people, and `bodies` the part of it that may go on behind this person."""
     away_px = distance_to(matte > 0.02)
     margin_px = np.maximum(2, eye_px * (_MARGIN + (_CALM_MARGIN - _MARGIN) * calm))
     cover = (1 - (away_px / margin_px - 1) / _FEATHER).clip(0, 1)
     cover = np.rint(255 * np.where(others, away_px < 2, cover)).astype(np.uint8)
 
-    scale = min(1, np.sqrt(_HOLE_AREA_PX / max(1, np.count_nonzero(cover))))
+    scale = min(1, np.clip(_EYE_PX / eye_px, *np.sqrt(np.divide(_HOLE_AREA_PX, max(1, np.count_nonzero(cover))))))
     size = max(1, round(matte.shape[1] * scale)), max(1, round(matte.shape[0] * scale))
     # The feather's outer half is as good as clean, and tells the patches what to continue.
-    hole = resize((cover > 127).astype(np.float32), *size) > 0
-    unknown = grow(resize(others.astype(np.float32), *size) > 0, 2) & ~hole
-    banned = grow(hole | unknown, max(3, _SOURCE_GAP * eye_px * scale))
+    hole = rescale(cover, *size) > 100
     box = bounds(hole, 4 * eye_px * scale)
-    at = box.slices
-    steps = choose_patches(resize(rgb, *size)[at], hole[at], unknown[at], banned[at], _CARE * eye_px * scale)
-    return PlatePlan(cover, calm, ~(hole | unknown), box, steps)
+    known = np.zeros_like(hole)
+    at, eye_px = box.slices, eye_px * scale
+    rgb, hole = resize(rgb, *size)[at], hole[at]
+    others, bodies = (rescale(mask, *size)[at] > 0.5 for mask in (others, bodies))
+
+    def choose(hole: Array, context: Array) -> Array:
+        banned = grow(~context, max(3, _SOURCE_GAP * eye_px))
+        return choose_patches(rgb, hole, ~(context | hole), banned, _CARE * eye_px)
+
+    known[at] = ~(hole | grow(others, _MARGIN * eye_px + 2))
+    steps = choose(hole, known[at])
+    # Where two shoulders touch, a small move uncovers more shoulder, and not a sliver of sky.
+    contact = hole & (distance_to(bodies) < np.minimum(distance_to(known[at]), _CONTACT * eye_px))
+    if contact.any() and steps.any() and (cloth := choose(contact, bodies & ~hole)).any():
+        steps = np.where(cloth.any(-1, keepdims=True), cloth, steps)
+        known[at] |= bodies & ~hole & grow(contact, 2 * STRIDE_PX)
+    return PlatePlan(cover, calm, known, box, steps)
 
 
 def paint_plate(plan: PlatePlan, pixels: Array, small: Array, cover: Array) -> Array:
@@ -66,6 +82,7 @@ def paint_plate(plan: PlatePlan, pixels: Array, small: Array, cover: Array) -> A
     """
     height, width = cover.shape
     small = resize(small, *plan.known.shape[::-1])[plan.box.slices].astype(np.float32)
+    cv2.patchNaNs(small)  # one would spread through all the tints
     known = np.ascontiguousarray(plan.known[plan.box.slices])
     if not plan.steps.any():
         # The photo shows too little background to copy a patch from.
@@ -80,16 +97,21 @@ def _shading(small: Array, known: Array, steps: Array, white: float) -> Array:
     """What to add to the bare patches, at the plan's size, to hide their seams."""
     height, width = known.shape
     tints = find_tints(small, known, steps, (3 / 255 * white) ** 2)
+    # Roughly the plate: each pixel from its nearest node.
     half = STRIDE_PX // 2
-    tint = resize(tints, tints.shape[1] * STRIDE_PX, tints.shape[0] * STRIDE_PX)[
-        half : half + height, half : half + width
-    ]
-    cover, none, whole = ~known * np.uint8(255), np.zeros_like(small), Box(0, 0, width, height)
-    bare = _patched(small, cover, steps, none, np.ones(2), whole)
+    step, tint = (
+        cv2.resize(grid, None, fx=STRIDE_PX, fy=STRIDE_PX, interpolation=cv2.INTER_NEAREST)[half:, half:][
+            :height, :width
+        ]
+        for grid in (steps[..., ::-1].astype(np.int16), tints)
+    )
+    step = step + np.dstack(np.meshgrid(np.arange(width, dtype=np.int16), np.arange(height, dtype=np.int16)))
+    rough = cv2.remap(small, step, np.empty(0, np.uint16), cv2.INTER_NEAREST, borderMode=cv2.BORDER_REPLICATE) + tint
+    cv2.copyTo(small, known.view(np.uint8), rough)
     # Two bands: the fine one switches from patch to patch, the coarse one is smooth across the seams.
-    rough = np.where(known[..., None], small, bare + tint)
-    coarse = blur(rough, _SEAM_PX)
-    return np.asarray(coarse - _patched(coarse, np.full_like(cover, 255), steps, none, np.ones(2), whole))
+    coarse = cv2.GaussianBlur(rough, (4 * _SEAM_PX + 1,) * 2, _SEAM_PX).reshape(small.shape)
+    everywhere, whole = np.full(known.shape, 255, np.uint8), Box(0, 0, width, height)
+    return np.asarray(coarse - _patched(coarse, everywhere, steps, np.zeros_like(small), np.ones(2), whole))
 
 
 def _patched(pixels: Array, cover: Array, steps: Array, shading: Array, scale: Array, box: Box) -> Array:

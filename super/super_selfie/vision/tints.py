@@ -41,7 +41,7 @@ def find_tints(small: Array, known: Array, steps: Array, noise: float) -> Array:
                             squares += difference * difference
             if count:
                 gap /= count
-                scatter = (squares / count - 0.9 * (gap[0] ** 2 + gap[1] ** 2 + gap[2] ** 2 + gap[3] ** 2)) / channels
+                scatter = (squares / count - 0.97 * (gap[0] ** 2 + gap[1] ** 2 + gap[2] ** 2 + gap[3] ** 2)) / channels
                 weight = noise / (noise + max(scatter, 0)) * (1 if tie else count / 8)
                 weights[row + 1, column + 1, tie] = weight
                 for k in range(channels):
@@ -50,14 +50,14 @@ def find_tints(small: Array, known: Array, steps: Array, noise: float) -> Array:
                         pulls[r + 1, c + 1, k] -= weight * gap[k]
 
     tints = np.zeros((rows + 2, columns + 2, 4), np.float32)
-    for _ in range(60):
+    for _ in range(80):
         for n in range(len(used)):
             r, c = np.uintp(used[n, 0] + 1), np.uintp(used[n, 1] + 1)
             above, before, below, after = np.uintp(r - 1), np.uintp(c - 1), np.uintp(r + 1), np.uintp(c + 1)
             right, down, left, up = weights[r, c, 1], weights[r, c, 2], weights[r, before, 1], weights[above, c, 2]
-            inverse = np.float32(1) / (weights[r, c, 0] + right + down + left + up + np.float32(0.002))
+            inverse = np.float32(1) / (weights[r, c, 0] + right + down + left + up + np.float32(0.0007))
             for k in range(4):
                 around = right * tints[r, after, k] + down * tints[below, c, k]
                 around += left * tints[r, before, k] + up * tints[above, c, k]
-                tints[r, c, k] += np.float32(1.85) * ((pulls[r, c, k] + around) * inverse - tints[r, c, k])
+                tints[r, c, k] += np.float32(1.9) * ((pulls[r, c, k] + around) * inverse - tints[r, c, k])
     return tints[1:-1, 1:-1, :channels].copy()

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..fields import blur, grow, ramp, signed_distance_px, spread
 from ..photo import Array, resize
-from .masks import bounds, touching
+from .masks import bounds, rescale, touching
 
 # Lengths are in eye spacings.
 STRAND_REACH = 1.4
@@ -42,7 +42,8 @@ def find_wisps(rgb: Array, person: Array, solid: Array, others: Array, eye_px: f
     # A median drops what is thin, and keeps gradients and straight edges.
     clear = small_depth < -_CLEAR
     backdrop = cv2.medianBlur(np.rint(spread(small, clear)).astype(np.uint8), 7)
-    contrast = _difference(cv2.GaussianBlur(rgb, (3, 3), 0.6), resize(backdrop, width, height))
+    behind = resize(backdrop, width, height)
+    contrast = _difference(cv2.GaussianBlur(rgb, (3, 3), 0.6), behind)
     grey = cv2.cvtColor(backdrop, cv2.COLOR_RGB2GRAY)
     slope = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
     # Means over the background nearby: of its noise, of detail coarser than noise, and of its broad changes.
@@ -52,33 +53,34 @@ def find_wisps(rgb: Array, person: Array, solid: Array, others: Array, eye_px: f
         [np.minimum(resize(contrast, *size), 8), (coarse * shade).clip(0, 6), (slope * shade).clip(0, 30)]
     )
     heed = ((small_depth < -0.3) + 0.1 * clear + 1e-6).astype(np.float32)[..., None]
-    noise, detail, unevenness = cv2.split(blur(measures * heed, 8) / blur(heed, 8))
-    calm = ramp(detail, 2.0, 1.4)
+    means = blur(measures * heed + 1e-4, 5) / blur(heed, 5)
+    # A lone bump in those means is a lock of hair rather than the background.
+    square = np.ones((29, 29), np.uint8)
+    noise, detail, unevenness = cv2.split(cv2.dilate(cv2.erode(means, square) * clear[..., None], square))
+    calm = ramp(detail, 1.8, 1.3)
     plain = calm * ramp(unevenness, 10, 6)
 
     excess = contrast - resize(1.5 + 2 * noise + 0.5 * slope, width, height)
     marks = (excess > 0) & (depth < -_CLEAR) & (depth > -STRAND_REACH - 0.05)
     lines = _lines(rgb, marks, contrast, (depth < -STRAND_REACH) | others, eye_px)
-    near_lines = grow(resize(lines * np.float32(1), *size) > 0, 7)
+    near_lines = grow(rescale(grow(lines | others, step_px / 2), *size) > 0, 7)
     calm = resize(blur(calm * ~near_lines, 1.5).clip(0, 1), width, height)
     plain = resize(plain, width, height) > 0.5
     strands = marks & ~lines & (calm > 0.5) & (plain | (depth > -_LOOSE))
     strands &= touching(grow(strands, max(2, 0.03 * eye_px)), depth > -_LOOSE)
 
-    # A gap has the backdrop's colour and stands out from the hair around it, where a pale shirt does not.
-    alike = (contrast < 10) & (depth > 0)
+    # A gap has the backdrop's colour and darker hair around it, which a pale shirt has not.
     side = 2 * round(0.12 * eye_px) + 1
-    framed = cv2.blur((contrast > 50).astype(np.float32), (side, side)) > 0.4
-    broad = cv2.erode(alike.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
-    avoid = (depth > _GAP_REACH) | solid | (calm < 0.9) | ~plain
+    framed = cv2.blur((rgb[..., 1] + np.int16(70) < behind[..., 1]).view(np.uint8) * np.uint8(255), (side, side)) > 90
+    open_air = touching(grow(contrast < 40, 0.025 * eye_px), depth < 0)  # unlike a highlight deep in the hair
+    gaps = (contrast < 18) & (depth > 0) & (depth < _GAP_REACH) & plain & framed & open_air & ~solid
     face = bounds(solid, 0)
-    avoid[face.y + face.height + round(0.5 * eye_px) :] = True
-    gaps = touching(alike, framed & broad, avoid)
+    gaps[face.y + face.height + round(0.4 * eye_px) :] = False
     return Wisps(strands * np.minimum(contrast / np.float32(150), 0.5), gaps, calm)
 
 
 def _lines(rgb: Array, marks: Array, contrast: Array, beyond: Array, eye_px: float) -> Array:
-    """The marks that belong to the background: those that run on, and long ones that are level or upright."""
+    """The marks that belong to the background: those that run on, and long straight ones that are strong, level or upright."""
     count, labels = cv2.connectedComponents(grow(marks, 1).view(np.uint8))
     label = labels[marks].astype(np.intp)
     gradients = (cv2.Sobel(rgb[..., 1], cv2.CV_16S, dx, 1 - dx)[marks] for dx in (1, 0))
@@ -91,10 +93,13 @@ def _lines(rgb: Array, marks: Array, contrast: Array, beyond: Array, eye_px: flo
     squareness = np.hypot(total(agreeing.real), total(agreeing.imag)) / (total(abs(direction)) + 1)
     level = total(agreeing.real) / (total(abs(direction)) + 1)
     area_px = np.bincount(label, minlength=count)
+    strong = total(contrast[marks]) > 35 * area_px
     beyond[[0, -1]] = beyond[:, [0, -1]] = True
     # What leaves the frame or the hair's reach may run on, unless it is as faint and curly as hair.
-    leaves = (total(beyond[marks]) > 0) & ((squareness > 0.4) | (total(contrast[marks]) > 35 * area_px))
-    is_line = (leaves & (area_px > 0.3 * eye_px)) | ((level > 0.75) & (area_px > 1.5 * eye_px))
+    leaves = (total(beyond[marks]) > 0) & ((squareness > 0.4) | strong)
+    is_line = (leaves & (area_px > 0.3 * eye_px)) | (
+        (np.where(strong, squareness, level) > 0.75) & (area_px > 1.5 * eye_px)
+    )
     lines = np.zeros_like(marks)
     lines[marks] = is_line[label]
     return lines
