@@ -84,22 +84,26 @@ def _edit(
     return rendering, [*lines, *portrait.notes, *rendering.notes]
 
 
-def _save(task: Task, file: PhotoFile, rendering: Rendering, lines: list[str]) -> None:
+def _save(task: Task, file: PhotoFile, rendering: Rendering, lines: list[str]) -> str:
+    """Write the task's files, and return the report."""
     with _about(task.photo):
         contents = {task.result: encode(rendering.picture, task.result, file, rendering.focal_mm)}
         if task.mask:
             contents[task.mask] = encode(rendering.mask, task.mask)
         write_files(contents)
     heading = f"{shown(task.photo)} -> {', '.join(map(shown, contents))}"
-    tqdm.write("\n  ".join([heading, *lines, *losses(file.photo, task.result)]))
+    return "\n  ".join([heading, *lines, *losses(file.photo, task.result)])
 
 
 class _Batch:
-    """The state of one run: at most one photo is being decoded, one edited and one encoded."""
+    """The state of one run: at most one photo is being decoded, one edited and one encoded.
+
+    Only the main thread prints: Ctrl+C can leave it holding tqdm's lock, for which a worker would wait for ever.
+    """
 
     def __init__(self, request: Request, pool: ThreadPoolExecutor, count: int) -> None:
         self.request, self.pool, self.failures = request, pool, 0
-        self.saving: Future[None] | None = None
+        self.saving: Future[str] | None = None
         self.references = {}
         for path in request.references:
             with _about(path):
@@ -108,6 +112,8 @@ class _Batch:
 
     def edit(self, index: int, task: Task, decoding: Future[PhotoFile]) -> None:
         def progress(share: float, stage: str) -> None:
+            if self.saving and self.saving.done():
+                self.finish_saving()
             self.bar.n = index + min(share, 1)
             self.bar.set_description_str(f"{shown(Path(task.photo.name))}: {stage}")
 
@@ -125,7 +131,7 @@ class _Batch:
         saving, self.saving = self.saving, None
         with self._reporting():
             if saving:
-                saving.result()
+                tqdm.write(saving.result())
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
