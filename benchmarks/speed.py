@@ -25,7 +25,7 @@ from super_server.files import encode, read_photo
 from . import speed_doors
 
 FACE_SHARE = {"filling": 0.5, "small": 0.1}  # brow to chin, of the frame's height
-FOCAL_MM = 26  # a phone's
+FACE_SHARE_AT_1_CM = 14  # through a phone's lens
 DOORS = ("library", "server", "cli", "gimp")
 
 
@@ -82,11 +82,11 @@ def rows(label: str, runs: list[speed_doors.Run], r_s: float) -> list[str]:
 @click.option("--gimp", default="gimp-console", help="The command that starts GIMP 3 without a window.")
 def main(doors: list[str], sizes: list[float], faces: list[str], repeat: int, photo: Path | None, gimp: str) -> None:
     """Print a Markdown table. Repeat --door, --megapixels or --face to choose several."""
-    measure: dict[str, Callable[[Path], speed_doors.Run]] = {
+    measure: dict[str, Callable[[Path, float], speed_doors.Run]] = {
         "library": speed_doors.library,
         "server": speed_doors.server,
         "cli": speed_doors.command_line,
-        "gimp": lambda path: speed_doors.gimp(path, shlex.split(gimp)),
+        "gimp": lambda path, from_cm: speed_doors.gimp(path, from_cm, shlex.split(gimp)),
     }
     try:
         portrait = read_photo(photo or Path(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))).photo
@@ -97,9 +97,9 @@ def main(doors: list[str], sizes: list[float], faces: list[str], repeat: int, ph
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "selfie.jpg")
             for megapixels, face in product(sizes, faces):
-                path.write_bytes(encode(scene(portrait, megapixels, FACE_SHARE[face]), path, focal_mm=FOCAL_MM))
+                path.write_bytes(encode(scene(portrait, megapixels, FACE_SHARE[face]), path))
                 for door in doors:
-                    runs = [measure[door](path) for _ in range(repeat)]
+                    runs = [measure[door](path, FACE_SHARE_AT_1_CM / FACE_SHARE[face]) for _ in range(repeat)]
                     print(*rows(f"{megapixels:g} MP, {face} face | {door}", runs, r_s), sep="\n", flush=True)
         print(f"\nR afterwards = {unit_s() * 1000:.0f} ms")
     except (SelfieError, LinkError) as error:

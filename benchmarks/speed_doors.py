@@ -61,10 +61,10 @@ def _steps(preview: Callable[[Edit], object], render: Callable[[Edit], object]) 
     }
 
 
-def _library(path: Path) -> Run:
+def _library(path: Path, from_cm: float) -> Run:
     photo = read_photo(path).photo
     super_selfie.warm_up()
-    portrait = cache(lambda: super_selfie.analyse(photo))
+    portrait = cache(lambda: super_selfie.analyse(photo, from_cm=from_cm))
     seconds = _steps(
         lambda edit: super_selfie.render(portrait(), edit, longest_px=PREVIEW_PX),
         lambda edit: super_selfie.render(portrait(), edit),
@@ -72,13 +72,13 @@ def _library(path: Path) -> Run:
     return Run(seconds, _peak_bytes(os.getpid()))
 
 
-def library(path: Path) -> Run:
+def library(path: Path, from_cm: float) -> Run:
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_library, path).result()
+        return pool.submit(_library, path, from_cm).result()
 
 
-def server(path: Path) -> Run:
-    subject = Subject(remote.to_picture(read_photo(path).photo))
+def server(path: Path, from_cm: float) -> Run:
+    subject = Subject(remote.to_picture(read_photo(path).photo), from_cm=from_cm)
     with remote.private_session() as session:
         session.warm_up()
         seconds = _steps(
@@ -88,9 +88,9 @@ def server(path: Path) -> Run:
         return Run(seconds, _peak_bytes(session.server_pid))
 
 
-def _command(photos: Sequence[Path], out: Path) -> tuple[float, int]:
+def _command(photos: Sequence[Path], from_cm: float, out: Path) -> tuple[float, int]:
     """The seconds and peak bytes of one call."""
-    edit = [f"--to={TO_CM}", f"--yaw={YAW_DEG}"]
+    edit = [f"--from={from_cm}", f"--to={TO_CM}", f"--yaw={YAW_DEG}"]
     start, peak_bytes = time.perf_counter(), 0
     with subprocess.Popen([COMMAND, "rotate", *photos, "-o", out, *edit], stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
@@ -101,20 +101,20 @@ def _command(photos: Sequence[Path], out: Path) -> tuple[float, int]:
     return time.perf_counter() - start, peak_bytes
 
 
-def command_line(path: Path) -> Run:
+def command_line(path: Path, from_cm: float) -> Run:
     with tempfile.TemporaryDirectory() as folder:
-        one_s, _ = _command([path], Path(folder))
-        batch_s, peak_bytes = _command([path] * BATCH, Path(folder))
+        one_s, _ = _command([path], from_cm, Path(folder))
+        batch_s, peak_bytes = _command([path] * BATCH, from_cm, Path(folder))
     further_s = (batch_s - one_s) / (BATCH - 1)
     return Run({"from cold, JPEG to JPEG": one_s, "each further photo in a batch": further_s}, peak_bytes)
 
 
-def gimp(path: Path, command: Sequence[str]) -> Run:
+def gimp(path: Path, from_cm: float, command: Sequence[str]) -> Run:
     if not shutil.which(command[0]):
         raise SelfieError(f"There is no {command[0]}; name GIMP's command with --gimp, or choose other doors.")
     with tempfile.TemporaryDirectory() as folder:
         profile, times = Path(folder, "profile"), Path(folder, "times.json")
-        job = {"photo": str(path), "times": str(times), "to_cm": TO_CM, "yaw_deg": YAW_DEG}
+        job = {"photo": str(path), "times": str(times), "from_cm": from_cm, "to_cm": TO_CM, "yaw_deg": YAW_DEG}
         environment = os.environ | {"GIMP3_DIRECTORY": str(profile), "SUPER_SELFIE_BENCHMARK": json.dumps(job)}
         script = f"import runpy; runpy.run_path({str(Path(__file__).with_name('speed_in_gimp.py'))!r})"
         batch = ["-i", "-f", "--batch-interpreter=python-fu-eval", "-b", script, "--quit"]

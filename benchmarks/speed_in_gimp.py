@@ -21,6 +21,7 @@ def rotate_s(image: Any, yaw_deg: float) -> float:
     config.set_property("image", image)
     config.set_core_object_array("drawables", [image.get_layers()[-1]])
     config.set_property("yaw", float(yaw_deg))
+    config.set_property("from-distance", float(JOB["from_cm"]))
     config.set_property("distance", float(JOB["to_cm"]))
     start = time.perf_counter()
     result = procedure.run(config)

@@ -43,10 +43,11 @@ def files():
     return {path.as_posix() for path in Path().rglob("*") if path.is_file()}
 
 
-def with_exif(picture, name, orientation=1, focal_mm=26):
+def with_exif(picture, name, orientation=1, focal_mm=50):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = orientation
     exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.FocalLengthIn35mmFilm] = focal_mm
+    exif.get_ifd(ExifTags.IFD.Exif).update({ExifTags.Base.ExifImageWidth: 512, ExifTags.Base.ExifImageHeight: 600})
     picture.save(name, exif=exif.tobytes())
 
 
@@ -71,7 +72,7 @@ def test_inspect_reads_a_results_new_distance_and_undistorting_again_changes_not
     with_exif(Image.open("me.png"), "selfie.jpg")
     (before,) = faces("selfie.jpg")
     assert list(before) == ["box", "yaw", "pitch", "roll", "distance_cm", "distance_from"]
-    assert before["distance_from"] == "exif" and 25 < before["distance_cm"] < 60
+    assert before["distance_from"] == "exif" and 50 < before["distance_cm"] < 110
     assert "(from Exif)" in call("undistort", "selfie.jpg", "-o", "far.jpg", "--to", "200").stdout
     assert faces("far.jpg")[0]["distance_cm"] == pytest.approx(200, rel=0.1)
     report = call("undistort", "far.jpg", "-o", "again.png").stdout
