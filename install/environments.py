@@ -17,7 +17,7 @@ HEADLESS_OPENCV = "opencv-contrib-python-headless"
 # uv splits some paths at spaces, so these are relative to the checkout, where it runs.
 OVERRIDES = ["--overrides", "install/overrides.txt"]
 # Choose an older release that has a wheel for this system, rather than compile the newest.
-WHEELS_ONLY = [f"--no-build-package={name}" for name in ("exiv2", "llvmlite", "numba", "pillow", "pillow-heif")]
+WHEELS_ONLY = ("exiv2", "llvmlite", "numba", "pillow", "pillow-heif")
 
 Command = Sequence[Union[str, Path]]
 
@@ -109,7 +109,8 @@ def product_python(uv: Path) -> Path:
 
 def install_product(uv: Path, extras: List[str]) -> None:
     """Make the environment anew from uv's cache, so that nothing of an older or interrupted one is left."""
-    flags = ["--force", "--reinstall-package=super-selfie", "--compile-bytecode", *OVERRIDES, *WHEELS_ONLY]
+    flags = ["--force", "--reinstall-package=super-selfie", "--compile-bytecode", *OVERRIDES]
+    flags += [f"--no-build-package={name}" for name in WHEELS_ONLY]
     command: Command = [uv, "tool", "install", "--python", _python_request(), *flags, "--with", HEADLESS_OPENCV]
     _must("Installing the packages", [*command, _project(extras)])
 
@@ -126,7 +127,7 @@ def install_for_tests(uv: Path, extras: List[str]) -> Path:
         shutil.rmtree(str(environment), ignore_errors=True)
         _must("Making an environment", [uv, "venv", "--quiet", "--python", _python_request(), environment])
     unfinished.touch()
-    packages = ["--editable", _project(extras), HEADLESS_OPENCV]
-    _must("Installing the packages", [uv, "pip", "install", "--python", python, *OVERRIDES, *WHEELS_ONLY, *packages])
+    flags = [*OVERRIDES, *(f"--only-binary={name}" for name in WHEELS_ONLY), "--editable", _project(extras)]
+    _must("Installing the packages", [uv, "pip", "install", "--python", python, *flags, HEADLESS_OPENCV])
     unfinished.unlink()
     return python
