@@ -42,7 +42,7 @@ class FusedLayer(torch.autograd.Function):
         to_x = winograd.backward(to_raw.flatten(0, 2)[None], ctx.kernel)
         to_styles = None
         if ctx.needs_input_grad[1]:
-            to_styles = torch.einsum("cp,cp->c", x[0].flatten(1), to_x[0].flatten(1)) / styles
+            to_styles = (x.reshape(len(styles), 1, -1) @ to_x.view(len(styles), 1, -1).mT).flatten() / styles
         return to_x, to_styles, to_gains, None, None, None, None
 
 
