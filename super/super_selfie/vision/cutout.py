@@ -49,7 +49,9 @@ def cut_out(separation: Separation, pixels: Array) -> Cutout:
     # Pixels finer than the matte's may be more or less opaque than it, but only next to its soft edge.
     zoom = width / size[0]
     square = np.ones((3, 3), np.uint8)
-    limits = cv2.merge([matte, cv2.erode(matte, square), np.minimum(1, zoom * cv2.dilate(matte, square)), calm])
+    green = np.ascontiguousarray(behind[..., behind.shape[2] // 3])
+    noise = 4 * cv2.blur(cv2.absdiff(green, cv2.blur(green, (3, 3))), (9, 9)) + 0.006 * white(pixels.dtype)
+    limits = cv2.merge([matte, cv2.erode(matte, square), np.minimum(1, zoom * cv2.dilate(matte, square)), calm, noise])
 
     alpha = resize(np.rint(255 * separation.matte).astype(np.uint8), width, height)
     foreground = pixels.copy()
@@ -95,8 +97,8 @@ def _unmix(
 ) -> None:
     """Sharpen `alpha` and take the background out of `foreground`, along the outline.
 
-    Row y and column x lie at (ys[y], xs[x]) in the small maps: the limits of opacity, the picture, the plate and the
-    person's colour.
+    Row y and column x lie at (ys[y], xs[x]) in the small maps: `limits` (the matte, its least and greatest value
+    nearby, the background's calm and its noise), the picture, the plate and the person's colour.
     """
     _, width, channels = pixels.shape
     own = np.empty(4)
@@ -106,7 +108,7 @@ def _unmix(
                 continue
             v, u = ys[y], xs[x]
             # What the small picture lacks, measured along the line from the background's colour to the person's.
-            noise, along, length2 = 0.008 * white, 0.0, channels * (0.04 * white) ** 2
+            noise, along, length2 = _sample(limits, v, u, 4), 0.0, channels * (0.04 * white) ** 2
             for c in range(channels):
                 own[c], background = _sample(colour, v, u, c), _sample(behind, v, u, c)
                 along += (own[c] - background) * (pixels[y, x, c] - _sample(small, v, u, c))

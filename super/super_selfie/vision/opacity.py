@@ -45,8 +45,10 @@ def soften(rgb: Array, person: Array, solid: Array, wisps: Wisps, eye_px: float)
     trust = np.zeros_like(matte)
     trust[asked] = np.where(sure, 0.002, 0.0004) / (0.005 + doubt)
     free[[0, -1]] = free[:, [0, -1]] = False
-    _solve(np.ascontiguousarray(rgb), free, np.argwhere(grow(free, 1)[1:-1, 1:-1]) + 1, trust, matte)
-    matte = ((matte - 0.03) / 0.9).clip(0, 1)
+    _solve(
+        np.ascontiguousarray(rgb), free, np.ascontiguousarray(np.argwhere(grow(free, 1)[1:-1, 1:-1]) + 1), trust, matte
+    )
+    matte = ((matte - 0.03) / 0.945).clip(0, 1)
     return np.asarray(np.maximum(matte * touching(grow((matte > 0) | strands, 2), person), wisps.strands))
 
 

@@ -7,7 +7,7 @@ from scipy.special import expit
 from ..fields import signed_distance_px
 from ..photo import Array, Box, resize
 from . import evidence
-from .masks import distance_to
+from .masks import distance_to, touching
 from .networks import SEGMENTER
 
 # Each look: face heights to either side, above and below the face's middle; mirrored; brightened; its weight.
@@ -76,4 +76,7 @@ def snap(rgb: Array, probability: Array, faces: Array, eye_px: float) -> Array:
         # Neighbours of a like colour outvote a doubtful pixel, but not a clear one such as a thin ear's.
         votes[asked] = expit(0.5 * odds + 8 * (smoother.filter(votes)[asked] - 0.5))
         belief = votes
-    return cv2.GaussianBlur(belief, (0, 0), 1.0)
+    belief = cv2.GaussianBlur(belief, (0, 0), 1.0)
+    # Colour alone makes no hole: a white badge or a shiny forehead is not a glimpse of a white wall.
+    belief[(belief < 0.9) & ~touching(belief < 0.9, probability < 0.4)] = 1
+    return belief

@@ -35,15 +35,17 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
     slopes = (abs(cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1)) for dx in (1, 0))
     grains = [cv2.blur(slope * clean, (5, 5)) / (cv2.blur(clean, (5, 5)) + 1e-3) for slope in slopes]
     picture = cv2.merge([*cv2.split(rgb.astype(np.float32)), *(12 * np.sqrt(abs(grain)) for grain in grains)])
-    levels = [(picture, hole, unknown, _sources(banned))]
+    levels = [(picture, hole, unknown, _sources(banned, 0))]
     if not levels[0][3].any():
         return np.zeros((1, 1, 2), np.int32)
-    while min(hole.shape) >= 8 * PATCH_PX:
+    while min(hole.shape) >= 10 * PATCH_PX:
         picture = _halved(picture)
         hole, unknown, banned = (_halved(mask.astype(np.float32)) > 0 for mask in (hole, unknown, banned))
-        sources = _sources(banned)
-        if sources.sum() < 0.12 * (~banned).sum() + 20:
+        # Coarse patches may overlap the person, painted out, or narrow strips of background would be no source.
+        sources = _sources(banned, min(3, len(levels) + 1))
+        if sources.sum() < 20:
             break
+        picture = _painted_out(picture, hole | unknown)
         levels.append((picture, hole, unknown, sources))
 
     periods = find_periods(grey, ~levels[0][1] & ~levels[0][2])
@@ -53,9 +55,9 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
         rows, columns = (height + 2) // STRIDE_PX + 2, (width + 2) // STRIDE_PX + 2
         if steps is None or guess is None:
             steps = np.zeros((rows, columns, 2), np.int32)
-            guess = np.dstack([spread(part, ~(hole | unknown)) for part in np.dsplit(picture, [3])])
+            guess = picture if level else _painted_out(picture, hole | unknown)
         else:
-            steps = 2 * steps[np.arange(rows) // 2][:, np.arange(columns) // 2]
+            steps = np.ascontiguousarray(2 * steps[np.arange(rows) // 2][:, np.arange(columns) // 2])
             guess = cv2.resize(guess, None, fx=2, fy=2)[:height, :width]
         margins = (STRIDE_PX, rows * STRIDE_PX - height), (STRIDE_PX, columns * STRIDE_PX - width)
         canvas = np.pad(picture, (*margins, (0, 0)))
@@ -73,7 +75,7 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
             _sweep(
                 picture,
                 sources,
-                np.argwhere(sources),
+                np.ascontiguousarray(np.argwhere(sources)),
                 canvas,
                 weight,
                 depth > 0,
@@ -93,10 +95,16 @@ def _halved(picture: Array) -> Array:
     return cv2.resize(even, (even.shape[1] // 2, even.shape[0] // 2))
 
 
-def _sources(banned: Array) -> Array:
-    """Where a patch's top left corner may lie."""
-    square = np.ones((PATCH_PX, PATCH_PX), np.uint8)
-    return np.asarray(cv2.dilate(banned.view(np.uint8), square, None, (0, 0), 1, cv2.BORDER_CONSTANT, (1,)) == 0)
+def _painted_out(picture: Array, mask: Array) -> Array:
+    return np.dstack([spread(part, ~mask) for part in np.dsplit(picture, [3])])  # OpenCV takes up to four channels
+
+
+def _sources(banned: Array, slack_px: int) -> Array:
+    """Where a patch's top left corner may lie, if its outer `slack_px` may be banned."""
+    core = np.pad(np.ones((PATCH_PX - 2 * slack_px,) * 2, np.uint8), slack_px)
+    sources = cv2.dilate(banned.view(np.uint8), core, anchor=(0, 0)) == 0
+    sources[1 - PATCH_PX :] = sources[:, 1 - PATCH_PX :] = False
+    return np.asarray(sources)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")

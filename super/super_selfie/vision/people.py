@@ -27,10 +27,10 @@ def own_part(rgb: Array, everybody: Array, outlines: list[Array], index: int) ->
     nearer = np.min([_remoteness(region.shape, outlines[n]) for n in rivals], 0) - _remoteness(
         region.shape, outlines[index]
     )
-    chests = [_chest(region.shape, outline) & region for outline in outlines]
-    own_seeds = (own_face | (chests[index] & (nearer > 0)) | (region & (nearer > _SURE))) & ~rival_faces
+    spines = [_spine(region.shape, outline) & region for outline in outlines]
+    own_seeds = (own_face | (spines[index] & (nearer > 0)) | (region & (nearer > _SURE))) & ~rival_faces
     rival_seeds = (
-        rival_faces | (np.any([chests[n] for n in rivals], 0) & (nearer < 0)) | (region & (nearer < -_SURE))
+        rival_faces | (np.any([spines[n] for n in rivals], 0) & (nearer < 0)) | (region & (nearer < -_SURE))
     ) & ~own_face
 
     size_px = np.ptp(outlines[index][:, 1])
@@ -39,8 +39,13 @@ def own_part(rgb: Array, everybody: Array, outlines: list[Array], index: int) ->
     )
     asked = kinds == evidence.ASKED
     seen = evidence.weigh(rgb, kinds.astype(np.uint8), 0.9 * size_px, mixes=False)
+    # Hair and hats keep close to their face, while a shoulder may lie under a neighbour's.
+    chin_px = min(outlines[n][:, 1].max() for n in (index, *rivals))
+    steepness = np.where(np.arange(len(region)) < chin_px, 7, 2)[:, None]
     votes = own_seeds.astype(np.float32)
-    votes[asked] = expit(0.7 * np.log((seen.person + 1e-7) / (seen.background + 1e-7)).clip(-4, 4) + 2 * nearer[asked])
+    votes[asked] = expit(
+        0.7 * np.log((seen.person + 1e-7) / (seen.background + 1e-7)).clip(-4, 4) + (steepness * nearer)[asked]
+    )
     guide = cv2.medianBlur(rgb, 3) * region[..., None]
     smoother = cv2.ximgproc.createFastGlobalSmootherFilter(guide, size_px**2, 5.0)
     mine = (smoother.filter((votes - 0.5) * region * np.where(asked, 1, 3).astype(np.float32)) > 0) & ~rival_faces
@@ -57,13 +62,15 @@ def polygon_mask(shape: tuple[int, ...], outline: Array, scale: float = 1) -> Ar
     return cv2.fillConvexPoly(np.zeros(shape[:2], np.uint8), hull, (1,)).view(bool)
 
 
-def _chest(shape: tuple[int, ...], outline: Array, length: float = 1.15) -> Array:
-    """A strip down from a face, `length` face heights from its middle."""
+def _spine(shape: tuple[int, ...], outline: Array, length: float = 1.15) -> Array:
+    """A strip through a face, from the crown to `length` face heights below its middle."""
     middle, size_px = outline.mean(0), np.ptp(outline[:, 1])
-    return polygon_mask(shape, middle + size_px * np.array([(-0.15, 0), (0.15, 0), (0.15, length), (-0.15, length)]))
+    return polygon_mask(
+        shape, middle + size_px * np.array([(-0.15, -0.85), (0.15, -0.85), (0.15, length), (-0.15, length)])
+    )
 
 
 def _remoteness(shape: tuple[int, ...], outline: Array) -> Array:
     """Each pixel's distance, in face heights, from a face and the trunk below it."""
-    body = polygon_mask(shape, outline) | _chest(shape, outline, 8)
+    body = polygon_mask(shape, outline) | _spine(shape, outline, 8)
     return np.asarray(np.minimum(distance_to(body), 1e4) / np.ptp(outline[:, 1]))

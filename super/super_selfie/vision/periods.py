@@ -29,7 +29,7 @@ def find_periods(grey: Array, known: Array) -> Array:
     misfit[heed.sum(1) < 40] = 1
     order = np.argsort(misfit, kind="stable")[: _MOST // 2]
     best = steps[order[misfit[order] < 1 - _MIN_AGREEMENT]]
-    return np.concatenate([best, -best]).astype(np.int32)
+    return np.asarray(np.concatenate([best, -best]), np.int32)
 
 
 def _peaks(detail: Array, known: Array) -> Array:

@@ -18,8 +18,9 @@ _HOLE_AREA_PX = 130_000, 300_000
 _EYE_PX = 60
 # Lengths in eye spacings.
 _MARGIN = 0.045  # replaced around the person, to take their blur and the camera's sharpening along
-_CALM_MARGIN = 0.075  # the same on a calm background, where a rim shows most and a fill least
-_FEATHER = 0.8  # of the margin
+_CALM_MARGIN = 0.08  # the same on a calm background, where a rim shows most and a fill least
+_WISP_MARGIN = 0.025  # and around single hairs
+_FEATHER = 0.6  # of the margin
 _SOURCE_GAP = 0.08
 _CARE = 1.6
 _CONTACT = 1.0
@@ -46,10 +47,12 @@ class PlatePlan:
 
 def plan_plate(rgb: Array, matte: Array, others: Array, bodies: Array, calm: Array, eye_px: float) -> PlatePlan:
     """`others` is a boolean mask of other people, and `bodies` the part of it that may go on behind this person."""
-    away_px = distance_to(matte > 0.02)
+    present = matte > 0.02
+    away_px, wisp_px = distance_to(grow(grow(present, -4), 4) | (matte > 0.5)), distance_to(present)
     margin_px = np.maximum(2, eye_px * (_MARGIN + (_CALM_MARGIN - _MARGIN) * calm))
-    cover = (1 - (away_px / margin_px - 1) / _FEATHER).clip(0, 1)
-    cover = np.rint(255 * np.where(others, away_px < 2, cover)).astype(np.uint8)
+    margins = np.minimum(away_px / margin_px, wisp_px / max(2, _WISP_MARGIN * eye_px))
+    cover = (1 - (margins - 1) / _FEATHER).clip(0, 1)
+    cover = np.rint(255 * np.where(others, wisp_px < 2, cover)).astype(np.uint8)
 
     scale = min(1, np.clip(_EYE_PX / eye_px, *np.sqrt(np.divide(_HOLE_AREA_PX, max(1, np.count_nonzero(cover))))))
     size = max(1, round(matte.shape[1] * scale)), max(1, round(matte.shape[0] * scale))
@@ -87,7 +90,8 @@ def paint_plate(plan: PlatePlan, pixels: Array, small: Array, cover: Array) -> A
     if not plan.steps.any():
         # The photo shows too little background to copy a patch from.
         smooth = np.zeros((*plan.known.shape, pixels.shape[2]), pixels.dtype)
-        smooth[plan.box.slices] = spread(small, known | ~known.any()) + 0.5 * (pixels.dtype == np.uint8)
+        rim = np.pad(np.zeros_like(known)[1:-1, 1:-1], 1, constant_values=True)
+        smooth[plan.box.slices] = spread(small, known if known.any() else rim) + 0.5 * (pixels.dtype == np.uint8)
         return np.where(cover[..., None] > 0, resize(smooth, width, height), pixels)
     shading = _shading(small, known, plan.steps, white(pixels.dtype))
     return _patched(pixels, cover, plan.steps, shading, np.array([height, width]) / plan.known.shape, plan.box)

@@ -12,7 +12,7 @@ from .masks import bounds, rescale, touching
 # Lengths are in eye spacings.
 STRAND_REACH = 1.4
 _CLEAR = 0.08  # this far outside the outline, most pixels are background
-_LOOSE = 0.2  # a strand starts no farther out
+_LOOSE = 0.2  # before a background that is calm but not plain, strands are sought only this far out
 _GAP_REACH = 0.6
 _STEP = 0.03
 
@@ -60,27 +60,33 @@ def find_wisps(rgb: Array, person: Array, solid: Array, others: Array, eye_px: f
     calm = ramp(detail, 1.8, 1.3)
     plain = calm * ramp(unevenness, 10, 6)
 
-    excess = contrast - resize(1.5 + 2 * noise + 0.5 * slope, width, height)
+    excess = contrast - resize(1 + 2.6 * noise + 0.5 * slope, width, height)
     marks = (excess > 0) & (depth < -_CLEAR) & (depth > -STRAND_REACH - 0.05)
     lines = _lines(rgb, marks, contrast, (depth < -STRAND_REACH) | others, eye_px)
     near_lines = grow(rescale(grow(lines | others, step_px / 2), *size) > 0, 7)
     calm = resize(blur(calm * ~near_lines, 1.5).clip(0, 1), width, height)
     plain = resize(plain, width, height) > 0.5
     strands = marks & ~lines & (calm > 0.5) & (plain | (depth > -_LOOSE))
-    strands &= touching(grow(strands, max(2, 0.03 * eye_px)), depth > -_LOOSE)
+    face = bounds(solid, 0)
+    strands[face.y + face.height + round(0.8 * eye_px) :] = False  # hair that low rests on the shoulders
+    # On a noisy background, a mark with few others around it is a grain. A long one may have faint stretches.
+    crowd = cv2.boxFilter(strands.view(np.uint8), -1, (9, 9), normalize=False)
+    strands &= crowd > rescale((3 * (noise - 1)).clip(0, 6), width, height)
+    linked = grow(strands, 2) | grow(strands & (crowd > 14), 0.06 * eye_px)
+    strands &= touching(linked, strands & (depth > -1.5 * _CLEAR))
 
     # A gap has the backdrop's colour and darker hair around it, which a pale shirt has not.
     side = 2 * round(0.12 * eye_px) + 1
     framed = cv2.blur((rgb[..., 1] + np.int16(70) < behind[..., 1]).view(np.uint8) * np.uint8(255), (side, side)) > 90
-    open_air = touching(grow(contrast < 40, 0.025 * eye_px), depth < 0)  # unlike a highlight deep in the hair
+    open_air = touching(grow(contrast < 40, 0.012 * eye_px), depth < 0)  # unlike a highlight deep in the hair
     gaps = (contrast < 18) & (depth > 0) & (depth < _GAP_REACH) & plain & framed & open_air & ~solid
-    face = bounds(solid, 0)
-    gaps[face.y + face.height + round(0.4 * eye_px) :] = False
+    # Above the face it is more likely a shiny forehead or a badge, and below it a collar.
+    gaps[face.y + face.height + round(0.4 * eye_px) :] = gaps[:, face.x : face.x + face.width] = False
     return Wisps(strands * np.minimum(contrast / np.float32(150), 0.5), gaps, calm)
 
 
 def _lines(rgb: Array, marks: Array, contrast: Array, beyond: Array, eye_px: float) -> Array:
-    """The marks that belong to the background: those that run on, and long straight ones that are strong, level or upright."""
+    """The marks of the background: those that run on, and long straight ones that are strong, level or upright."""
     count, labels = cv2.connectedComponents(grow(marks, 1).view(np.uint8))
     label = labels[marks].astype(np.intp)
     gradients = (cv2.Sobel(rgb[..., 1], cv2.CV_16S, dx, 1 - dx)[marks] for dx in (1, 0))
@@ -97,9 +103,9 @@ def _lines(rgb: Array, marks: Array, contrast: Array, beyond: Array, eye_px: flo
     beyond[[0, -1]] = beyond[:, [0, -1]] = True
     # What leaves the frame or the hair's reach may run on, unless it is as faint and curly as hair.
     leaves = (total(beyond[marks]) > 0) & ((squareness > 0.4) | strong)
-    is_line = (leaves & (area_px > 0.3 * eye_px)) | (
-        (np.where(strong, squareness, level) > 0.75) & (area_px > 1.5 * eye_px)
-    )
+    is_line = leaves & (area_px > 0.3 * eye_px)
+    # A faint, straight mark is a hair, unless the background is known to have lines.
+    is_line |= (np.where(strong, squareness, level * is_line.any()) > 0.75) & (area_px > 1.5 * eye_px)
     lines = np.zeros_like(marks)
     lines[marks] = is_line[label]
     return lines
