@@ -18,7 +18,7 @@ from .threads import in_halves
 class Cutout:
     """Two layers that give back the picture when `foreground` is laid over `plate` by `alpha`.
 
-    alpha: (H, W) uint8; exactly 255 inside the person.
+    alpha: (H, W) uint8; exactly 255 inside the person. Fine hair makes it non-zero anywhere in the hole.
     foreground: like the pixels. The picture inside the person, their own colour in the soft edge, and that colour
         continued wherever `hole` is non-zero.
     plate: like the pixels; the picture without the person.

@@ -77,7 +77,7 @@ def _solve(rgb: Array, free: Array, windows: Array, trust: Array, matte: Array) 
 
     padded = np.zeros((free.shape[0] + 4, free.shape[1] + 4), np.float32)
     padded[2:-2, 2:-2] = matte
-    for sweep in range(30):
+    for sweep in range(22):
         for k in range(len(ys)):
             n = k if sweep % 2 else len(ys) - 1 - k
             y, x = ys[n], xs[n]

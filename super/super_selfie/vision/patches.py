@@ -67,7 +67,7 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
         cells = depth.reshape(rows + 1, STRIDE_PX, columns + 1, STRIDE_PX).max(1).max(-1)
         node_depth = np.maximum.reduce([cells[1:, 1:], cells[1:, :-1], cells[:-1, 1:], cells[:-1, :-1]])
         steps[node_depth == 0] = 0
-        for sweep in range(1 if level == 0 else 2):
+        for sweep in range(1 if level < 2 else 2):
             effort = (
                 np.where(node_depth < 2 * PATCH_PX, 5, 1) * (1 + level) * (node_depth < care_px / 2**level + PATCH_PX)
             )

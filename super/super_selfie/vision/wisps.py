@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from ..fields import blur, grow, ramp, signed_distance_px, spread
-from ..photo import Array, resize
-from .masks import bounds, rescale, touching
+from ..photo import Array, Box, resize
+from .masks import bounds, distance_to, rescale, touching
 
 # Lengths are in eye spacings.
 STRAND_REACH = 1.4
@@ -31,58 +31,86 @@ class Wisps:
     calm: Array
 
 
+@dataclass(frozen=True, eq=False)
+class _Backdrop:
+    """The background without anything thin, continued behind the person. All (h, w); levels are 8-bit.
+
+    contrast: how far the picture is from `rgb`. noticeable: the contrast that noise and slopes do not explain.
+    calm: 0 to 1; no fine detail. plain: boolean; no broad changes either.
+    """
+
+    rgb: Array
+    contrast: Array
+    noise: Array
+    noticeable: Array
+    calm: Array
+    plain: Array
+
+
 def find_wisps(rgb: Array, person: Array, solid: Array, others: Array, eye_px: float) -> Wisps:
-    """The masks are boolean: the person, what is surely opaque, and other people."""
-    height, width = person.shape
+    """The masks are boolean: the person, their face, which is surely opaque, and other people."""
     depth = -signed_distance_px(person) / eye_px
+    backdrop = _backdrop(rgb, depth, eye_px)
+    marks = (backdrop.contrast > backdrop.noticeable) & (depth < -_CLEAR) & (depth > -STRAND_REACH - 0.05)
+    lines = _lines(rgb, marks, backdrop.contrast, (depth < -STRAND_REACH) | others, eye_px)
+    calm = backdrop.calm * ramp(distance_to(lines | others), 0.15 * eye_px, 0.3 * eye_px)
+    face = bounds(solid, 0)
+    strands = _strands(rgb, marks & ~lines & (calm > 0.5), backdrop, depth, face, eye_px)
+    opacity = strands * np.minimum(backdrop.contrast / np.float32(150), 0.5)
+    return Wisps(opacity, _gaps(rgb, backdrop, depth, face, eye_px), calm)
+
+
+def _backdrop(rgb: Array, depth: Array, eye_px: float) -> _Backdrop:
+    height, width = depth.shape
     step_px = max(1, _STEP * eye_px)
     size = max(1, round(width / step_px)), max(1, round(height / step_px))
-    small, small_depth = resize(rgb, *size), cv2.resize(depth, size, interpolation=cv2.INTER_NEAREST)
-
+    small, depth = resize(rgb, *size), rescale(depth, *size)
+    clear = depth < -_CLEAR
     # A median drops what is thin, and keeps gradients and straight edges.
-    clear = small_depth < -_CLEAR
-    backdrop = cv2.medianBlur(np.rint(spread(small, clear)).astype(np.uint8), 7)
-    behind = resize(backdrop, width, height)
+    smooth = cv2.medianBlur(np.rint(spread(small, clear)).astype(np.uint8), 7)
+    behind = resize(smooth, width, height)
     contrast = _difference(cv2.GaussianBlur(rgb, (3, 3), 0.6), behind)
-    grey = cv2.cvtColor(backdrop, cv2.COLOR_RGB2GRAY)
-    slope = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+
     # Means over the background nearby: of its noise, of detail coarser than noise, and of its broad changes.
-    coarse = cv2.absdiff(*(blur(cv2.cvtColor(one, cv2.COLOR_RGB2GRAY), 0.7) for one in (small, backdrop)))
+    grey = cv2.cvtColor(smooth, cv2.COLOR_RGB2GRAY)
+    slope = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
+    coarse = cv2.absdiff(blur(cv2.cvtColor(small, cv2.COLOR_RGB2GRAY), 0.7), blur(grey, 0.7))
     shade = (130 / (grey + np.float32(10))).clip(1, 3)  # the eye sees as much in a dark door as in a bright wall
-    measures = np.dstack(
-        [np.minimum(resize(contrast, *size), 8), (coarse * shade).clip(0, 6), (slope * shade).clip(0, 30)]
-    )
-    heed = ((small_depth < -0.3) + 0.1 * clear + 1e-6).astype(np.float32)[..., None]
-    means = blur(measures * heed + 1e-4, 5) / blur(heed, 5)
+    measures = [resize(contrast, *size).clip(0, 8), (coarse * shade).clip(0, 6), (slope * shade).clip(0, 30)]
+    heed = ((depth < -0.3) + 0.1 * clear + 1e-6).astype(np.float32)[..., None]
+    means = blur(np.dstack(measures) * heed + 1e-4, 5) / blur(heed, 5)
     # A lone bump in those means is a lock of hair rather than the background.
     square = np.ones((29, 29), np.uint8)
     noise, detail, unevenness = cv2.split(cv2.dilate(cv2.erode(means, square) * clear[..., None], square))
-    calm = ramp(detail, 1.8, 1.3)
-    plain = calm * ramp(unevenness, 10, 6)
 
-    excess = contrast - resize(1 + 2.6 * noise + 0.5 * slope, width, height)
-    marks = (excess > 0) & (depth < -_CLEAR) & (depth > -STRAND_REACH - 0.05)
-    lines = _lines(rgb, marks, contrast, (depth < -STRAND_REACH) | others, eye_px)
-    near_lines = grow(rescale(grow(lines | others, step_px / 2), *size) > 0, 7)
-    calm = resize(blur(calm * ~near_lines, 1.5).clip(0, 1), width, height)
-    plain = resize(plain, width, height) > 0.5
-    strands = marks & ~lines & (calm > 0.5) & (plain | (depth > -_LOOSE))
-    face = bounds(solid, 0)
+    calm = ramp(detail, 1.8, 1.3)
+    fields = noise, 1 + 2.6 * noise + 0.5 * slope, calm, calm * ramp(unevenness, 10, 6)
+    noise, noticeable, calm, plain = (rescale(field, width, height) for field in fields)
+    return _Backdrop(behind, contrast, noise, noticeable, calm, plain > 0.5)
+
+
+def _strands(rgb: Array, marks: Array, backdrop: _Backdrop, depth: Array, face: Box, eye_px: float) -> Array:
+    """The marks that are in focus and hang from the head."""
+    green = rgb[..., 1]
+    sharpness = cv2.dilate(cv2.absdiff(green, cv2.blur(green, (5, 5))), np.ones((3, 3), np.uint8))
+    strands = marks & (sharpness > backdrop.contrast // 4) & (backdrop.plain | (depth > -_LOOSE))
     strands[face.y + face.height + round(0.8 * eye_px) :] = False  # hair that low rests on the shoulders
     # On a noisy background, a mark with few others around it is a grain. A long one may have faint stretches.
     crowd = cv2.boxFilter(strands.view(np.uint8), -1, (9, 9), normalize=False)
-    strands &= crowd > rescale((3 * (noise - 1)).clip(0, 6), width, height)
+    strands &= crowd > (3 * (backdrop.noise - 1)).clip(0, 6)
     linked = grow(strands, 2) | grow(strands & (crowd > 14), 0.06 * eye_px)
-    strands &= touching(linked, strands & (depth > -1.5 * _CLEAR))
+    return np.asarray(strands & touching(linked, strands & (depth > -1.5 * _CLEAR)))
 
-    # A gap has the backdrop's colour and darker hair around it, which a pale shirt has not.
-    side = 2 * round(0.12 * eye_px) + 1
-    framed = cv2.blur((rgb[..., 1] + np.int16(70) < behind[..., 1]).view(np.uint8) * np.uint8(255), (side, side)) > 90
-    open_air = touching(grow(contrast < 40, 0.012 * eye_px), depth < 0)  # unlike a highlight deep in the hair
-    gaps = (contrast < 18) & (depth > 0) & (depth < _GAP_REACH) & plain & framed & open_air & ~solid
+
+def _gaps(rgb: Array, backdrop: _Backdrop, depth: Array, face: Box, eye_px: float) -> Array:
+    """What has the backdrop's colour and darker hair around it, which a pale shirt has not."""
+    darker = rgb[..., 1] + np.int16(70) < backdrop.rgb[..., 1]
+    framed = cv2.blur(darker * np.uint8(255), (2 * round(0.12 * eye_px) + 1,) * 2) > 90
+    open_air = touching(grow(backdrop.contrast < 40, 0.012 * eye_px), depth < 0)  # unlike a highlight deep in the hair
+    gaps = (backdrop.contrast < 18) & (depth > 0) & (depth < _GAP_REACH) & backdrop.plain & framed & open_air
     # Above the face it is more likely a shiny forehead or a badge, and below it a collar.
     gaps[face.y + face.height + round(0.4 * eye_px) :] = gaps[:, face.x : face.x + face.width] = False
-    return Wisps(strands * np.minimum(contrast / np.float32(150), 0.5), gaps, calm)
+    return np.asarray(gaps)
 
 
 def _lines(rgb: Array, marks: Array, contrast: Array, beyond: Array, eye_px: float) -> Array:
