@@ -26,7 +26,7 @@ EXIT_ALREADY_RUNNING = 3
 # Builds of GIMP point these at their own Python, libraries and caches, which would break the server's.
 GIMP_VARIABLES = ("PYTHON", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_", "XDG_CACHE_HOME")
 # GIMP is seldom started from the shell in which the user set these.
-RECORDED_VARIABLES = ("SUPER_SELFIE_MODELS", "LD_LIBRARY_PATH", "XDG_CACHE_HOME", "XDG_DATA_HOME", "HF_HOME")
+RECORDED_FOLDERS = ("SUPER_SELFIE_MODELS", "XDG_CACHE_HOME", "XDG_DATA_HOME", "HF_HOME")
 # With glibc's usual heap for each thread, one worker cannot reuse the large blocks that another has freed.
 ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
@@ -40,7 +40,8 @@ class Launch:
 
     @classmethod
     def of_this_python(cls) -> "Launch":
-        return cls(sys.executable, {name: os.environ[name] for name in RECORDED_VARIABLES if name in os.environ})
+        libraries = {name: value for name, value in os.environ.items() if name == "LD_LIBRARY_PATH"}
+        return cls(sys.executable, {**libraries, **_absolute_folders(os.environ)})
 
     @classmethod
     def read(cls, folder: Path) -> "Launch":
@@ -129,7 +130,7 @@ def _spawn(launch: Launch, folder: Path) -> "subprocess.Popen[bytes]":
             process = subprocess.Popen(
                 [launch.python, "-X", "utf8", "-m", "super_server.server", str(folder.absolute())],
                 cwd=folder,
-                env={**ONE_HEAP, **launch.environment, **inherited},
+                env={**ONE_HEAP, **launch.environment, **inherited, **_absolute_folders(inherited)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -143,6 +144,12 @@ def _spawn(launch: Launch, folder: Path) -> "subprocess.Popen[bytes]":
         ) from error
     threading.Thread(target=process.wait, daemon=True).start()  # leaves no zombie behind
     return process
+
+
+def _absolute_folders(environment: Mapping[str, str]) -> dict[str, str]:
+    """The server has another working folder."""
+    named = {name: Path(value) for name in RECORDED_FOLDERS if (value := environment.get(name))}
+    return {name: str(path.expanduser().absolute()) for name, path in named.items()}
 
 
 def _last_line(log: Path) -> str:

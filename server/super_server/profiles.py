@@ -7,11 +7,11 @@ from pathlib import Path
 import platformdirs
 
 
-def find_profiles() -> list[Path]:
+def find_profiles(platform: str = sys.platform) -> list[Path]:
     """The profile that GIMP3_DIRECTORY names, even if it is not there yet; else each one that a GIMP 3 has made."""
     if chosen := os.environ.get("GIMP3_DIRECTORY"):
         return [Path.home() / chosen]  # GIMP takes a relative path from the home folder
-    found = (path for base in _settings_folders() for path in sorted(base.glob("GIMP/3.[0-9]*")))
+    found = (path for base in _settings_folders(platform) for path in sorted(base.glob("GIMP/3.[0-9]*")))
     return list(dict.fromkeys(path.resolve() for path in found if path.is_dir()))
 
 
@@ -20,7 +20,7 @@ def spare_folder() -> Path:
     return platformdirs.user_state_path("super-selfie", appauthor=False)
 
 
-def _settings_folders(platform: str = sys.platform) -> list[Path]:
+def _settings_folders(platform: str) -> list[Path]:
     home = Path.home()
     if platform == "win32":
         return [Path(os.environ.get("APPDATA") or home / "AppData/Roaming")]

@@ -1,29 +1,33 @@
 """The server's socket and lifetime. Jobs run on other threads, so the socket always answers."""
 
 import logging
+import math
 import os
 import secrets
 import signal
 import socket
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 import filelock
 import zmq
 from zmq.auth.thread import ThreadAuthenticator
 
+import super_selfie
 from super_link.address import ADDRESS_FILE, Address, server_folder
-from super_link.connection import Progress, silent
+from super_link.connection import Progress
 from super_link.errors import ERROR_OF_CODE, LinkError
 from super_link.launcher import EXIT_ALREADY_RUNNING
 from super_link.messages import MAX_FRAME_BYTES, Message, decode, encode
 from super_link.zmtp import HOST, USER
 from super_selfie.errors import SelfieError
 
+from .jobs import Jobs
 from .profiles import find_profiles, spare_folder
 
 IDLE_S = 15 * 60.0
@@ -88,7 +92,6 @@ class Server:
         poller = zmq.Poller()
         poller.register(self._router, zmq.POLLIN)
         poller.register(self._bell.fileno(), zmq.POLLIN)
-        self._workers.submit(self._handler, Message("warm-up"), silent)  # a failure shows again in the first job
         active_at = reported_at = time.monotonic()
         while not self._quitter and time.monotonic() - active_at < idle_s:
             ready = dict(poller.poll(round(1000 * REPORT_S) if self._jobs else 1000))
@@ -189,31 +192,35 @@ def _claim(folders: Sequence[Path], address: Address) -> Iterator[None]:
         yield
 
 
-def run_server(folders: Sequence[Path], handler: Handler, idle_s: float, ready: Callable[[str], object]) -> None:
-    with _listen() as (router, address):
-        server = Server(router, address, handler)
-        try:
-            with _claim(folders, address):
-                ready(f"The server is listening on {HOST}:{address.port}; GIMP will find it. Ctrl+C stops it.")
-                server.run(idle_s)
-        finally:
-            server.close()
+def run_server(folders: Sequence[Path], handler: Handler, idle_s: float, ready: Callable[[Address], object]) -> None:
+    """Serve these folders until interrupted, told to quit or idle."""
+    with (
+        suppress(KeyboardInterrupt),
+        _listen() as (router, address),
+        closing(Server(router, address, handler)) as server,
+        _claim(folders, address),
+    ):
+        ready(address)
+        server.run(idle_s)
 
 
-def serve(folders: Sequence[Path] = (), idle_s: float = float("inf"), ready: Callable[[str], object] = print) -> None:
-    """Serve these folders, or else every GIMP profile, until interrupted, told to quit or idle."""
-    from .jobs import Jobs  # loads NumPy and OpenCV, which a mere import of this module should not wait for
+def serve(ready: Callable[[str], object] = print) -> None:
+    """A server started by hand: it serves every GIMP profile, and stays until it is stopped."""
 
-    folders = folders or [server_folder(profile) for profile in find_profiles()] or [spare_folder()]
+    def announce(address: Address) -> None:
+        ready(f"The server is listening on {HOST}:{address.port}; GIMP will find it. Ctrl+C stops it.")
+        threading.Thread(target=lambda: super_selfie.warm_up(), daemon=True).start()  # nobody is waiting yet
+
+    folders = [server_folder(profile) for profile in find_profiles()] or [spare_folder()]
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        run_server(folders, Jobs().handle, idle_s, ready)
+    run_server(folders, Jobs().handle, math.inf, announce)
 
 
 def main() -> None:
-    """What the launcher runs. It shows the user the last line that a failed start printed."""
+    """A server started by the launcher, which shows the user the last line that a failed start printed."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        serve([Path(sys.argv[1])], IDLE_S)
+        run_server([Path(sys.argv[1])], Jobs().handle, IDLE_S, lambda address: None)
     except LinkError as error:
         print(error, file=sys.stderr)
         sys.exit(EXIT_ALREADY_RUNNING if isinstance(error, AlreadyRunningError) else 1)

@@ -5,15 +5,15 @@ from gi.repository import Gimp, GimpUi, GObject, Gtk, Pango
 from super_link import Analysis, Face
 
 from . import limits, tags
-from .layers import all_layers
 from .settings import Settings
+from .stack import all_layers
 
-WIDTH_PX = 300
+WIDTH_PX = 320
 THUMBNAIL_PX = 40
 DEGREES_PER_FACE = 60.0  # for a drag across the face
 ORIGINS = {
-    "estimate": "Estimated from the face. Correct it if you know better.",
-    "exif": "Worked out from the lens that the camera recorded.",
+    "estimate": "Estimated from the face.",
+    "exif": "Worked out from the lens (Exif).",
     "given": "Set by you.",
 }
 
@@ -59,12 +59,11 @@ class Controls(Gtk.Box):
         self._settings, self._config = settings, settings.config
         self._analysis: Analysis | None = None
         self._scales: dict[str, GimpUi.SpinScale] = {}
-        self._pose, self._origin, self._engine = hint(), hint(), hint()
-        self._faces = hint()
+        self._pose, self._origin, self._engine, self._faces = hint(), hint(), hint(), hint()
         self._faces_section = _section("Faces", self._faces, *([] if settings.rotates else [self._check("all-faces")]))
         if settings.rotates:
             self.add(self._pose_section())
-        for section in (self._camera_section(), self._faces_section, References(settings), self._engine_section()):
+        for section in (self._camera_section(), self._faces_section, self._engine_section(), References(settings)):
             self.add(section)
         self.show_all()
         self._faces_section.hide()
@@ -76,7 +75,7 @@ class Controls(Gtk.Box):
         self._analysis = analysis
         face = analysis.faces[analysis.chosen[0] - 1]
         self._origin.set_text(ORIGINS.get(face.distance_from or "", ""))
-        self._pose.set_text(f"Drag on the picture to turn; Shift-drag tilts.\n{_describe_pose(face)}")
+        self._pose.set_text(_describe_pose(face))
         self._engine.set_text(f"In use: {analysis.engine}.")
         self._faces.set_text(f"Found {len(analysis.faces)}. Click the one to change.")
         self._faces_section.set_visible(len(analysis.faces) > 1)
@@ -100,7 +99,8 @@ class Controls(Gtk.Box):
         front.set_hexpand(True)
         front.connect("clicked", lambda _: self._config.set_properties(absolute=True, yaw=0.0, pitch=0.0, roll=0.0))
         scales = [self._scale(name, 1) for name in ("yaw", "pitch", "roll")]
-        return _section("Head", *scales, self._pose, row(self._check("absolute"), front), self._check("with-body"))
+        hints = hint("Or drag on the picture; Shift-drag tilts."), self._pose
+        return _section("Head", *scales, *hints, row(self._check("absolute"), front), self._check("with-body"))
 
     def _camera_section(self) -> Gtk.Widget:
         target = self._scale("distance", 0)
@@ -110,6 +110,8 @@ class Controls(Gtk.Box):
         adjustment = Gtk.Adjustment(lower=nearest_cm, upper=farthest_cm, step_increment=1, page_increment=10)
         self._taken = GimpUi.SpinScale.new(adjustment, self._config.find_property("from-distance").get_nick(), 0)
         self._taken.set_hexpand(True)
+        self._taken.set_tooltip_text("How far the camera was from the eyes. Correct it if you know better")
+        self._taken.connect("output", _blank_while_unknown)
         _set_distance_scale(self._taken, 200.0)
         self._correction = adjustment.connect(
             "value-changed", lambda _: self._config.set_property("from-distance", adjustment.get_value())
@@ -139,10 +141,16 @@ class Controls(Gtk.Box):
         self._taken.set_sensitive(bool(values.from_distance or found_cm))
         adjustment = self._taken.get_adjustment()
         with adjustment.handler_block(self._correction):
-            adjustment.set_value(values.from_distance or found_cm or 0.0)
+            self._taken.set_value(values.from_distance or found_cm or 0.0)
         if self._settings.rotates:
-            most = limits.MAX_YAW_WITH_REFERENCES_DEG if self._settings.references else limits.MAX_YAW_DEG
+            most = limits.MAX_YAW_WITH_REFERENCES_DEG if values.references else limits.MAX_YAW_DEG
             self._scales["yaw"].set_range(-most, most)
+
+
+def _blank_while_unknown(scale: GimpUi.SpinScale) -> bool:
+    if not scale.get_sensitive():
+        scale.set_text("")
+    return not scale.get_sensitive()
 
 
 def _describe_pose(face: Face) -> str:
@@ -160,15 +168,12 @@ class References(Gtk.Expander):
         layers = [
             layer
             for image in Gimp.get_images()
-            for layer in all_layers(image.get_layers())
+            for layer in all_layers(image)
             if layer != settings.source.layer and not (layer.is_group() or layer.is_indexed() or tags.is_tagged(layer))
         ]
         if layers:
-            ticks = Gtk.ScrolledWindow(propagate_natural_height=True, hscrollbar_policy=Gtk.PolicyType.NEVER)
-            ticks.set_min_content_height(min(len(layers), 3) * (THUMBNAIL_PX + 6))
-            ticks.set_max_content_height(4 * (THUMBNAIL_PX + 6))
-            ticks.add(column(*map(self._tick, layers), spacing=2))
-            self.add(column(hint("Tick photos of the same person that show the ear or cheek hidden here."), ticks))
+            advice = hint("Tick photos of the same person that show the ear or cheek hidden here.")
+            self.add(column(advice, *map(self._tick, layers)))
         else:
             self.add(hint("Open more photos of this person, as images or layers, to fill in their real ear or cheek."))
         settings.config.connect("notify::references", lambda *_: self._follow_config())
@@ -184,15 +189,17 @@ class References(Gtk.Expander):
         return tick
 
     def _toggled(self, tick: Gtk.CheckButton, layer: Gimp.Layer) -> None:
-        chosen = self._settings.references
-        if tick.get_active() != (layer in chosen):
-            self._settings.references = [*chosen, layer] if tick.get_active() else [x for x in chosen if x != layer]
+        if tick.get_active() != self._is_chosen(layer):
+            self._settings.references = [each for each, box in self._ticks.items() if box.get_active()]
+
+    def _is_chosen(self, layer: Gimp.Layer) -> bool:
+        return str(layer.get_id()) in self._settings.config.props.references.split()
 
     def _follow_config(self) -> None:
-        chosen = self._settings.references
-        self.set_label(f"Refere_nce photos ({len(chosen)})" if chosen else "Refere_nce photos")
+        count = sum(map(self._is_chosen, self._ticks))
+        self.set_label(f"Refere_nce photos ({count})" if count else "Refere_nce photos")
         for layer, tick in self._ticks.items():
-            tick.set_active(layer in chosen)
+            tick.set_active(self._is_chosen(layer))
 
 
 def _load_thumbnail(thumbnail: Gtk.Image, layer: Gimp.Layer) -> None:

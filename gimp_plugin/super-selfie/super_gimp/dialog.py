@@ -4,6 +4,7 @@ from gi.repository import Gimp, GimpUi, GLib, Gtk
 
 from super_link import Analysis, Session
 from super_link.connection import Progress
+from super_link.records import Box
 
 from .canvas import Canvas
 from .controls import WIDTH_PX, Controls, column, hint, row
@@ -11,8 +12,9 @@ from .errors import FilterError
 from .previewer import Event, Frame, Previewer, Request, Step, fit
 from .settings import Settings
 
-SCREEN_SHARE = 0.62  # of the monitor's width and height, for the preview
-MARGINS_PX = (40, 190)  # the dialog's own, round the preview and the settings
+SCREEN_SHARE = 0.92  # of the monitor's width and height
+MARGINS_PX = (WIDTH_PX + 40, 210)  # all of the dialog but the preview
+SETTINGS_HEIGHT_PX = 700  # a dialog this tall shows every setting without scrolling
 
 
 def ask(settings: Settings, session: Session, progress: Progress) -> bool:
@@ -29,6 +31,15 @@ def ask(settings: Settings, session: Session, progress: Progress) -> bool:
     return bool(accepted)
 
 
+def _window_size(photo: Box) -> tuple[int, int]:
+    """As large as the monitor allows, with no space to spare round the preview."""
+    screen, (across, down) = GimpUi.get_monitor_at_pointer().get_workarea(), MARGINS_PX
+    width, height = fit(
+        photo, (round(screen.width * SCREEN_SHARE) - across, round(screen.height * SCREEN_SHARE) - down)
+    )
+    return width + across, max(height + down, min(SETTINGS_HEIGHT_PX, screen.height))
+
+
 class Dialog:
     """Passes each change of the settings to the previewer, and what that finds to the widgets."""
 
@@ -37,7 +48,9 @@ class Dialog:
         self._analysis: Analysis | None = None
         self._open, self._refresh_due = True, False
         self.previewer = Previewer(session, lambda event: GLib.idle_add(self._show, event))
-        self.window = GimpUi.ProcedureDialog.new(settings.config.get_procedure(), settings.config, None)
+        procedure = settings.config.get_procedure()
+        title = procedure.get_menu_label().replace("_", "").rstrip(".")
+        self.window = GimpUi.ProcedureDialog.new(procedure, settings.config, title)
         self._controls = Controls(settings)
         self._canvas = Canvas(settings.source, self._choose_face, self._controls.turn if settings.rotates else None)
         self._preview = self._switch("_Preview", "Untick to see the photo as it was", True)
@@ -49,20 +62,21 @@ class Dialog:
         self._message = hint()
         self._message.set_selectable(True)  # it may hold a command to copy
         self._message.set_can_focus(False)
+        self._message.set_hexpand(True)
+        self._warning = Gtk.Image(icon_name="dialog-warning", valign=Gtk.Align.START, no_show_all=True)
         self._status = Gtk.Stack()
-        self._status.add(self._bar)
-        self._status.add(self._message)
+        self._status.add_named(self._bar, "progress")
+        self._status.add_named(row(self._warning, self._message), "message")
 
         left = column(self._canvas, row(self._preview, self._split, filled, self._zoom, spacing=12), self._status)
-        layout = row(left, self._controls, spacing=12)
+        right = Gtk.ScrolledWindow(
+            child=self._controls, hscrollbar_policy=Gtk.PolicyType.NEVER, overlay_scrolling=False
+        )
+        layout = row(left, right, spacing=12)
         layout.set_border_width(12)
         layout.show_all()
         self.window.get_content_area().pack_start(layout, True, True, 0)
-        screen = GimpUi.get_monitor_at_pointer().get_workarea()
-        width, height = fit(
-            settings.source.box, (round(screen.width * SCREEN_SHARE), round(screen.height * SCREEN_SHARE))
-        )
-        self.window.set_default_size(width + WIDTH_PX + MARGINS_PX[0], height + MARGINS_PX[1])
+        self.window.set_default_size(*_window_size(settings.source.box))
 
         settings.config.connect("notify", self._changed)
         self._canvas.connect("size-allocate", self._changed)
@@ -86,6 +100,7 @@ class Dialog:
         self._refresh_due = False
         if not self._open:
             return
+        self._settings.forget_stale()  # "Load Saved Settings" may have brought its distance and face
         try:
             subject = self._settings.subject()
         except FilterError as error:
@@ -104,7 +119,7 @@ class Dialog:
             self._bar.set_text(event.stage)
             if not event.share:
                 self._bar.pulse()
-            self._status.set_visible_child(self._bar)
+            self._status.set_visible_child_name("progress")
             self.window.set_response_sensitive(Gtk.ResponseType.OK, True)
         elif isinstance(event, Frame):
             if event.analysis is not self._analysis:
@@ -117,7 +132,8 @@ class Dialog:
 
     def _say(self, text: str, usable: bool) -> None:
         self._message.set_text(text)
-        self._status.set_visible_child(self._message)
+        self._warning.set_visible(not usable)
+        self._status.set_visible_child_name("message")
         self.window.set_response_sensitive(Gtk.ResponseType.OK, usable)
 
     def _choose_face(self, number: int) -> None:

@@ -1,8 +1,6 @@
 """Add a result to the image: the picture, its mask, and the two parts that the mask chooses between."""
 
 import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
 
 from gi.repository import Gimp
 
@@ -12,28 +10,9 @@ from super_link.records import Box
 from . import buffers, tags
 from .errors import FilterError
 from .source import Source
+from .stack import one_undo_step
 
 MASK_OPACITY = 70.0
-
-
-def all_layers(layers: Sequence[Gimp.Layer]) -> Iterator[Gimp.Layer]:
-    """These layers and all within them, in the order of the Layers dialog."""
-    for layer in layers:
-        yield layer
-        if layer.is_group():
-            yield from all_layers(layer.get_children())
-
-
-@contextmanager
-def one_undo_step(image: Gimp.Image) -> Iterator[None]:
-    # The status bar's Cancel kills the plug-in outright, so it has to go before the image is touched.
-    Gimp.progress_end()
-    image.undo_group_start()
-    try:
-        yield
-    finally:
-        image.undo_group_end()
-        Gimp.displays_flush()
 
 
 def add_result(source: Source, result: Result, label: str) -> Gimp.Layer:
@@ -41,7 +20,7 @@ def add_result(source: Source, result: Result, label: str) -> Gimp.Layer:
     if not source.layer.is_valid() or source.layer.is_indexed():
         raise FilterError("The layer was removed or made indexed while the filter ran; run the filter again.")
     image, change, form = source.layer.get_image(), result.change, source.format
-    name, edit = f"{source.layer.get_name()}, {label}", uuid.uuid4().hex
+    name, edit = f"{label} {source.layer.get_name()}", uuid.uuid4().hex
     focal_mm = result.focal_mm or tags.focal_mm_of(source.layer)
 
     def new_layer(role: str, layer_name: str, box: Box, alpha: bool) -> Gimp.Layer:
@@ -57,7 +36,7 @@ def add_result(source: Source, result: Result, label: str) -> Gimp.Layer:
         picture.set_mode(source.layer.get_mode())
     buffers.write_bytes(picture.get_buffer(), source.box, form, source.original)
 
-    mask = new_layer("mask", f"{name}: mask", source.box, alpha=False)
+    mask = new_layer("mask", f"Mask: {name}", source.box, alpha=False)
     mask.fill(Gimp.FillType.WHITE)
     mask.set_visible(False)
     # Once shown, it only shades the filled pixels, so the face stays in sight while the user paints.
@@ -69,10 +48,10 @@ def add_result(source: Source, result: Result, label: str) -> Gimp.Layer:
         buffers.write_bytes(picture.get_buffer(), change.box, form.for_server, change.picture.data)
         buffers.write_bytes(mask.get_buffer(), change.box, form.for_mask, change.mask.data)
         for role, pixels in (("warp", change.warp), ("fill", change.fill)):
-            part = new_layer(role, f"{name}: {role}", change.box, form.alpha)
+            part = new_layer(role, f"{role.title()}: {name}", change.box, form.alpha)
             buffers.write_bytes(part.get_buffer(), buffers.bounds(part), form.for_server, pixels.data)
             parts.append(part)
-    _insert(source.layer, picture, mask, parts, f"{name}: parts")
+    _insert(source.layer, picture, mask, parts, f"Parts: {name}")
     return picture
 
 

@@ -1,5 +1,6 @@
 """The three procedures: how GIMP lists them, and what a run does."""
 
+import traceback
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -47,7 +48,7 @@ def _show_progress(share: float, stage: str) -> None:
 def _edit(run: Run) -> "Gimp.Layer | None":
     chosen = settings.Settings(run.config, read_source(run.layer))
     if run.mode != Gimp.RunMode.NONINTERACTIVE:
-        chosen.forget_other_photo()
+        chosen.recall()
     if run.mode == Gimp.RunMode.INTERACTIVE:
         from .dialog import ask  # scripts need not load GTK
 
@@ -58,7 +59,7 @@ def _edit(run: Run) -> "Gimp.Layer | None":
     analysis = run.session.analyse(subject, _show_progress)
     result = run.session.render(subject, chosen.edit(), _show_progress)
     _show_progress(1.0, "Adding the layers")
-    layer = add_result(chosen.source, result, "rotated" if chosen.rotates else "undistorted")
+    layer = add_result(chosen.source, result, "Rotated" if chosen.rotates else "Undistorted")
     notes = dict.fromkeys((*analysis.notes, *result.notes))
     if notes and run.mode != Gimp.RunMode.INTERACTIVE:  # the dialog has shown them
         Gimp.message("\n".join(notes))
@@ -94,14 +95,21 @@ def _run(
             raise FilterError("Select exactly one layer.")
         with closing(Session(server_folder(Path(Gimp.directory())))) as session:
             layer = ENTRIES[procedure.get_name()].work(Run(mode, layer_of(drawables[0]), config, session))
-    except (FilterError, LinkError) as error:
-        return procedure.new_return_values(Gimp.PDBStatusType.EXECUTION_ERROR, GLib.Error(str(error)))
+    except Exception as error:  # left to GIMP, it would fail without a word
+        return procedure.new_return_values(Gimp.PDBStatusType.EXECUTION_ERROR, GLib.Error(_sentence(error)))
     if layer is None:
         return procedure.new_return_values(Gimp.PDBStatusType.CANCEL, None)
     values = procedure.new_return_values(Gimp.PDBStatusType.SUCCESS, None)
     values.remove(1)
     values.insert(1, GObject.Value(Gimp.Layer, layer))
     return values
+
+
+def _sentence(error: Exception) -> str:
+    if isinstance(error, FilterError | LinkError):
+        return str(error)
+    traceback.print_exception(error)
+    return f"The plug-in failed ({error!r}); run `super-selfie doctor`."
 
 
 class SuperSelfie(Gimp.PlugIn):
@@ -117,7 +125,7 @@ class SuperSelfie(Gimp.PlugIn):
         procedure.set_image_types("RGB*, GRAY*")
         procedure.set_sensitivity_mask(Gimp.ProcedureSensitivityMask.DRAWABLE)
         procedure.set_menu_label(entry.label)
-        procedure.add_menu_path(MENU)
+        procedure.add_menu_path(MENU if entry.declare else f"{MENU}/[Touch-up]")
         procedure.set_documentation(entry.blurb, None, None)
         if entry.declare:
             entry.declare(procedure)

@@ -9,7 +9,7 @@ from super_link.records import Box
 from . import buffers, tags
 from .buffers import Format
 from .errors import FilterError
-from .layers import all_layers, one_undo_step
+from .stack import all_layers, one_undo_step
 
 
 def reblend(layer: Gimp.Layer, session: Session, progress: Progress) -> Gimp.Layer:
@@ -30,7 +30,7 @@ def reblend(layer: Gimp.Layer, session: Session, progress: Progress) -> Gimp.Lay
 
 def _family(layer: Gimp.Layer, edit: str) -> list[Gimp.Layer]:
     """The result, mask, warp and fill of one edit. Of duplicates, the one nearest to `layer` in the stack."""
-    stack = list(all_layers(layer.get_image().get_layers()))
+    stack = all_layers(layer.get_image())
     start = stack.index(layer)
     found: dict[str, Gimp.Layer] = {}
     for _, other in sorted(enumerate(stack), key=lambda entry: abs(entry[0] - start)):

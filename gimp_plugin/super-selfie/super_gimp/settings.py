@@ -1,11 +1,15 @@
 """The filters' arguments, declared once for dialogs and scripts, and what they ask of the server."""
 
+import os
+import zlib
+
 from gi.repository import Gimp, GObject
 
 from super_link import Picture, Subject
 from super_link.records import Edit
 
 from . import limits
+from .errors import FilterError
 from .source import Source, read_reference
 
 UNDISTORT = "plug-in-super-undistort"
@@ -48,8 +52,9 @@ def _declare_distances(procedure: Gimp.Procedure) -> None:
 def _declare_subject(procedure: Gimp.Procedure) -> None:
     blurb = "Which face, from 1 for the largest; 0 takes the one in the selection, else the largest that can be edited"
     procedure.add_int_argument("face", "Face", blurb, 0, 1000, 0, FLAGS)
-    blurb = "Layers of any open image that show the same person, to take hidden parts from"
-    procedure.add_core_object_array_argument("references", "References", blurb, Gimp.Drawable.__gtype__, FLAGS)
+    # Text, because GIMP 3.0 neither remembers a list of layers nor lets a script leave one out.
+    blurb = "The IDs, separated by spaces, of layers in any open image that show hidden parts of the same person"
+    procedure.add_string_argument("references", "References", blurb, "", FLAGS)
     engines = Gimp.Choice.new()
     engines.add("head", 0, "Head model", "Fits a 3D head at once; needs no download")
     engines.add("eg3d", 1, "EG3D", "Inverts a neural generator; needs PyTorch and its checkpoints")
@@ -58,24 +63,35 @@ def _declare_subject(procedure: Gimp.Procedure) -> None:
     procedure.add_string_aux_argument("photo", "Photo", "Which photo the face and its distance belong to", "", FLAGS)
 
 
+def _is_layer_id(word: str) -> bool:
+    return word.isdecimal() and len(word) < 10 and bool(Gimp.Item.id_is_layer(int(word)))
+
+
 class Settings:
     """One run's arguments, on one source."""
 
     def __init__(self, config: Gimp.ProcedureConfig, source: Source) -> None:
         self.config, self.source = config, source
         self.rotates = config.get_procedure().get_name() == ROTATE
+        # With GIMP's process id, because the next session gives out the layer ids anew.
+        self._fingerprint = f"{zlib.crc32(source.original[::997]):x} {os.getppid()}"
         self._pictures: dict[int, Picture] = {}  # by layer id: the same object is the same analysis
 
-    def forget_other_photo(self) -> None:
-        """Of the remembered settings, drop those that describe the last photo or layers that have gone."""
-        config = self.config
-        if config.props.photo != self.source.fingerprint:
-            config.props.photo, config.props.from_distance = self.source.fingerprint, 0.0
-            self.choose_face(0)
-            self.references = []
+    def recall(self) -> None:
+        """Take up the last run's settings, as far as they hold for this photo."""
         if self.source.selection:
             self.choose_face(0)
-        self.references = [layer for layer in self.references if layer.is_valid()]
+        self.forget_stale()
+
+    def forget_stale(self) -> None:
+        """Drop what describes another photo, and references that have been closed."""
+        values = self.config.props
+        if values.photo != self._fingerprint:
+            values.photo, values.from_distance = self._fingerprint, 0.0
+            self.choose_face(0)
+            self.references = []
+        if (still_open := " ".join(filter(_is_layer_id, values.references.split()))) != values.references:
+            values.references = still_open
 
     def choose_face(self, number: int) -> None:
         self.config.props.face = number
@@ -83,12 +99,15 @@ class Settings:
             self.config.props.all_faces = False
 
     @property
-    def references(self) -> list[Gimp.Drawable]:
-        return list(self.config.get_core_object_array("references") or ())
+    def references(self) -> list[Gimp.Layer]:
+        words = (self.config.props.references or "").replace(",", " ").split()
+        if wrong := [word for word in words if not _is_layer_id(word)]:
+            raise FilterError(f"The reference “{wrong[0]}” is not the ID of a layer in an open image.")
+        return [Gimp.Layer.get_by_id(int(word)) for word in words]
 
     @references.setter
-    def references(self, layers: list[Gimp.Drawable]) -> None:
-        self.config.set_core_object_array("references", layers)
+    def references(self, layers: list[Gimp.Layer]) -> None:
+        self.config.props.references = " ".join(str(layer.get_id()) for layer in layers)
 
     def subject(self) -> Subject:
         values = self.config.props

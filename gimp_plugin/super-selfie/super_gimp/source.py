@@ -1,7 +1,6 @@
 """Read a layer as the user sees it, with what the camera recorded about it. Nothing here changes the image."""
 
 import re
-import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,6 +14,7 @@ from . import buffers, tags
 from .buffers import Format
 from .errors import FilterError
 from .limits import MAX_PIXELS, MAX_SIDE_PX
+from .stack import all_layers
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,6 @@ class Source:
     @property
     def box(self) -> Box:
         return 0, 0, self.picture.pixels.width, self.picture.pixels.height
-
-    @property
-    def fingerprint(self) -> str:
-        """Tells this photo from the next one."""
-        return f"{zlib.crc32(self.original[::997]):x} {self.box}"
 
 
 def layer_of(drawable: Gimp.Drawable) -> Gimp.Layer:
@@ -92,7 +87,7 @@ def _as_seen(layer: Gimp.Layer) -> Iterator[Gimp.Layer]:
     scratch = layer.get_image().duplicate()
     try:
         scratch.undo_disable()
-        twin = scratch.get_layer_by_tattoo(layer.get_tattoo())
+        twin = all_layers(scratch)[all_layers(layer.get_image()).index(layer)]
         scratch.reorder_item(twin, None, 0)  # out of any locked or hidden group
         twin.set_lock_content(False)
         twin.set_lock_position(False)
