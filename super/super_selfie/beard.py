@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from .fields import blur, grow
+from .fields import blur, grow, sample
 from .photo import Array, Box
-from .study import PX_PER_CM, Study
+from .study import BARE_SKIN, PX_PER_CM, Study
 
 LONGEST_CM = 9.0
 _CHIN = [136, 150, 149, 176, 148, 152, 377, 400, 378, 379, 365, 430, 418, 200, 194, 210]
@@ -15,7 +15,12 @@ def beard(study: Study, head: Array) -> Array:
     """(h, w) True on the beard outside the boolean mask of the fitted head."""
     chin_px = study.landmarks_px[_CHIN]
     chin = cv2.fillPoly(np.zeros(head.shape, np.uint8), [np.rint(chin_px).astype(np.int32)], (1,)) > 0
-    hairy = chin & (study.skin < 0.5)
+    level = np.log(study.lab[..., 0] + 12)
+    rough = np.sqrt(blur((level - blur(level, 1.0)) ** 2, 1.5))
+    cheeks_px = study.landmarks_px[BARE_SKIN]
+    # A fair beard has the tint of skin, but is rougher and somewhat darker.
+    hair = (study.skin < 0.5) | ((rough > 0.04) & (blur(level, 1.0) < np.median(sample(level, cheeks_px)) - 0.3))
+    hairy = chin & hair
     found = np.zeros_like(head)
     if hairy.sum() < max(0.3 * chin.sum(), 20):
         return found
@@ -28,20 +33,19 @@ def beard(study: Study, head: Array) -> Array:
     at = Box.around(reach_px, 2 * PX_PER_CM, *study.frame[2:]).slices
 
     # Brightness, redness and roughness tell hair from skin and from most cloth.
-    level = np.log(study.lab[..., 0] + 12)
-    rough = np.sqrt(blur((level - blur(level, 1.0)) ** 2, 1.5))
     features = np.dstack(
         [45 * blur(level, 1.0), 128 + 3 * blur(study.lab[..., 1] + study.lab[..., 2], 1.0), 60 * np.log1p(40 * rough)]
     )
     labels = np.full(head.shape, cv2.GC_BGD, np.uint8)
-    labels[zone & (study.matte > 0.5) & ~(head & (study.skin > 0.9))] = cv2.GC_PR_BGD
-    labels[(labels == cv2.GC_PR_BGD) & grow(chin, 1.5 * PX_PER_CM) & (study.skin < 0.5)] = cv2.GC_PR_FGD
+    labels[zone & (study.matte > 0.5) & ~(head & ~hair)] = cv2.GC_PR_BGD
+    labels[(labels == cv2.GC_PR_BGD) & grow(chin, 1.5 * PX_PER_CM) & hair] = cv2.GC_PR_FGD
     labels[hairy] = cv2.GC_FGD
     labels = labels[at].copy()
     cv2.setRNGSeed(0)
     picture = features[at].clip(0, 255).astype(np.uint8)
     cv2.grabCut(picture, labels, (0, 0, 0, 0), np.zeros((1, 65)), np.zeros((1, 65)), 2, cv2.GC_INIT_WITH_MASK)
     found[at] = labels & 1
-    whole = blur(found | head, 0.6 * PX_PER_CM) > 0.42
+    whole = blur(found | head, 0.7 * PX_PER_CM) > 0.42
+    whole |= grow(whole & ~grow(head, 0.5 * PX_PER_CM), 0.4 * PX_PER_CM)  # its thin ends
     _, pieces = cv2.connectedComponents(whole.astype(np.uint8))
     return np.asarray((pieces == np.bincount(pieces[chin]).argmax()) & whole & zone & ~head)

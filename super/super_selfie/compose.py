@@ -32,7 +32,7 @@ class Easel:
 class Figure:
     """One person, moved.
 
-    The photo's traits are its two visibilities, 1 + the distance moved in pixels, and how far it yields to a witness. A witness is another view of the
+    The photo's traits are its visibility, 1 + the distance moved in pixels, and how far it yields to a witness. A witness is another view of the
     person; its traits are how far to trust it, then a gain for each channel. extent_px: (2, 2), the corners of all that can change.
     """
 
@@ -85,9 +85,7 @@ def _usable(traits: Array, sheet_cm: Array, head_cm: Array) -> Array:
         for x in range(good.shape[1]):
             if sheet_cm[y, x] < np.inf or traits[y, x, 0] > 0:
                 in_front = (BEHIND_CM[1] - sheet_cm[y, x] + head_cm[y, x]) / (BEHIND_CM[1] - BEHIND_CM[0])
-                good[y, x] = max(
-                    0, min(1, 1.002 * traits[y, x, 0], 1.002 * traits[y, x, 1], in_front, 1 - traits[y, x, 3])
-                )
+                good[y, x] = max(0, min(1, 1.002 * traits[y, x, 0], in_front, 1 - 1.002 * traits[y, x, 2]))
     return good
 
 
@@ -145,15 +143,15 @@ def _lay(
     height, width, channels = colour.shape
     for y in range(height):
         for x in range(width):
-            on_sheet = traits[y, x, 2] > 0
+            on_sheet = traits[y, x, 1] > 0
             if not on_sheet and cover[y, x] == 0:
                 continue
             # What hardly moves fades into the untouched photo.
-            moved = min(1.0, max(0.0, (traits[y, x, 2] - 1.02) / 0.5)) if on_sheet and good[y, x] == 1 else 1.0
+            moved = min(1.0, max(0.0, (traits[y, x, 1] - 1.02) / 0.5)) if on_sheet and good[y, x] == 1 else 1.0
             free = 1 - keep[y, x] / 255
             sheet, head = alpha[y, x] / 255 * free, cover[y, x] / 255 * free
-            if traits[y, x, 3] > 0 and head < 1:  # the witness's outline holds
-                sheet *= 1 - min(1, 1.002 * traits[y, x, 3]) * (1 - head)
+            if traits[y, x, 2] > 0 and head < 1:  # the witness's outline holds
+                sheet *= 1 - min(1, 1.002 * traits[y, x, 2]) * (1 - head)
             lost = head * (1 - good[y, x])
             if moved == 0:
                 for k in range(channels):

@@ -13,6 +13,7 @@ from .motion import Motion
 from .person import Likeness, Person, Witness
 from .photo import Array
 from .sheet import move, stretch, visibility
+from .slack import emerged
 from .witness import seen_from
 
 SKIRT_SETBACK = 6.0  # the clear skirt is drawn far back, so that it never hides a shoulder or an ear
@@ -47,8 +48,9 @@ def pose_figure(person: Person, motion: Motion, size: tuple[int, int]) -> Figure
     own_miss = np.linalg.norm(new - seen_from(likeness.pose))
     witnesses = sorted(person.witnesses, key=lambda witness: witness.seen_from @ new)
     leading = [witness.better for witness in witnesses if np.linalg.norm(new - witness.seen_from) < 2 * own_miss]
-    yields = np.maximum.reduce([np.zeros_like(sheet.weight), *leading])
-    traits = np.c_[visibility(sheet, moved_px).reshape(-1, 2), 1 + np.hypot(*(target_px - source_px).T), yields.ravel()]
+    yields = np.maximum.reduce([np.zeros_like(sheet.weight), *leading]).ravel()
+    yields[sheet.sliver.vertices] = np.maximum(yields[sheet.sliver.vertices], emerged(sheet.sliver, motion))
+    traits = np.c_[visibility(sheet, moved_px).ravel(), 1 + np.hypot(*(target_px - source_px).T), yields]
     photo = _warped(likeness, size, target_px, depth_cm, sheet.triangles, traits)
 
     head = _painted(person, stage)

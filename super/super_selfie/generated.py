@@ -68,7 +68,10 @@ class GeneratedFill:
         mesh = Mesh(motion.new_camera.project(seen_cm), seen_cm[:, 2], triangles[kept[triangles].all(1)])
         colours = (_terms(drawn.colour.reshape(-1, 3)) @ self.to_work).astype(np.float32)
         return HeadView(
-            mesh, own.camera.project(before_cm), colours, choose_donors(study, in_study_px, colours, own.pixels)
+            mesh,
+            own.camera.project(before_cm),
+            colours,
+            choose_donors(study, in_study_px, colours, sample(study.skin, in_study_px), own.pixels),
         )
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .fields import blur, sample
+from .fields import blur, grow, sample
 from .photo import Array, resize, white
 from .study import PX_PER_CM, Study
 
@@ -25,28 +25,42 @@ class Donors:
     px_per_cm: float
 
 
-def choose_donors(study: Study, points_px: Array, tones: Array, pixels: Array) -> Donors:
-    """For vertices at (N, 2) study pixels, a plain patch nearby whose tone in `pixels` is like their (N, C) own."""
+def choose_donors(study: Study, points_px: Array, tones: Array, skin: Array, pixels: Array) -> Donors:
+    """For vertices at (N, 2) study pixels, a plain patch nearby that is skin if they are, else of a like (N, C) tone in `pixels`."""
     side = round(PATCH_CM * PX_PER_CM)
     features = cv2.fillConvexPoly(
         np.zeros(study.matte.shape, np.uint8), cv2.convexHull(study.landmarks_px[_FEATURES].astype(np.int32)), (1,)
     )
     smooth = blur(study.lab, 1.2)
     variation = np.sqrt((cv2.blur(smooth**2, (side, side)) - cv2.blur(smooth, (side, side)) ** 2).sum(2).clip(0))
-    unfit = cv2.blur(np.maximum(features, 1 - study.matte), (side + 2, side + 2), borderType=cv2.BORDER_REPLICATE)
+    unfit = cv2.blur(
+        np.maximum(grow(features, 0.8 * PX_PER_CM), 1 - study.matte),
+        (side + 2, side + 2),
+        borderType=cv2.BORDER_REPLICATE,
+    )
     cost = variation / (smooth[..., 0] + 30) * 5 + 8 * unfit
     y, x = np.mgrid[side // 2 : len(cost) : side // 2, side // 2 : cost.shape[1] : side // 2].reshape(2, -1)
     near = (np.c_[x, y] > points_px.min(0) - side).all(1) & (np.c_[x, y] < points_px.max(0) + side).all(1)
     order = np.argsort(cost[y, x] + 100 * ~near, kind="stable")[: max(1, (near & (unfit[y, x] < 0.2)).sum())]
     centres_px = np.c_[x, y][order]
-    level = max(float(np.median(abs(tones))), 1e-4)
-
-    def describe(where_px: Array, tone: Array, penalty: Array) -> Array:
-        return np.c_[where_px / (25 * PX_PER_CM), np.log(abs(tone) + 0.15 * level) * 0.6, penalty]
-
+    usual = max(float(np.median(abs(tones))), 1e-4)
+    # On skin, anything but the plainest pores would read as a scar.
+    level = np.log(study.lab[..., 0] + 20)
+    marked = 25 * np.sqrt(cv2.blur((level - blur(level, 1.2)) ** 2, (side, side))) + 3 * (
+        1 - cv2.blur(study.skin, (side, side))
+    )
     donor_tones = sample(blur(pixels, side / 4), centres_px).reshape(len(order), -1)
-    tree = cKDTree(describe(centres_px, donor_tones, cost[y, x][order]))
-    used, chosen = np.unique(tree.query(describe(points_px, tones, np.zeros(len(tones))))[1], return_inverse=True)
+    nearest = np.zeros(len(tones), np.intp)
+    for which, tone_weight, costs in ((skin > 0.5, 0.1, cost + marked), (skin <= 0.5, 0.6, cost)):
+        patches, vertices = (
+            np.c_[where_px / (18 * PX_PER_CM), np.log(abs(tone) / usual + 0.15) * tone_weight, penalty]
+            for where_px, tone, penalty in (
+                (centres_px, donor_tones, costs[y, x][order]),
+                (points_px[which], tones[which], np.zeros(which.sum())),
+            )
+        )
+        nearest[which] = cKDTree(patches).query(vertices)[1]
+    used, chosen = np.unique(nearest, return_inverse=True)
     in_photo_px = (centres_px[used] + 0.5) / study.scale + study.box[:2]
     return Donors(in_photo_px, chosen.astype(np.int32), PX_PER_CM / study.scale)
 

@@ -76,7 +76,9 @@ def recover(
     if eg3d_steps is None:
         progress(0.7, "Completing hidden parts")
         head, engine = ModelHead.of(likeness.study, fit.camera, solid, depths.beard, likeness.pixels), "head on the CPU"
-        hides_ear = abs(fit.pose.angles_deg[0]) > LEAST_MIRROR_DEG and solid.invented.any() and depths.ears.any()
+        hides_ear = (
+            abs(fit.pose.angles_deg[0]) > LEAST_MIRROR_DEG and solid.invented.any() and solid.ears.sticking_out.any()
+        )
         mirror = [mirror_witness(likeness)] if hides_ear else []
     else:
         landmarks_px = sitting.scene.faces[sitting.index].landmarks_px

@@ -7,8 +7,8 @@ import numpy as np
 
 from .beard import beard
 from .camera import Camera, Pose
-from .fields import blur, grow, ramp, signed_distance_px, spread
-from .head.solid import SKULL_CENTRE_CM, Solid, draw
+from .fields import blur, gradient, grow, ramp, signed_distance_px, spread
+from .head.solid import SKULL_CENTRE_CM, Solid
 from .photo import Array
 from .study import PX_PER_CM, Study
 
@@ -29,27 +29,33 @@ class Relief:
     """Images of the study's size. Each layer holds z in cm, then the weight: 1 with the head, 0 with the chest.
 
     head, body: (h, w, 2), both continued everywhere. They agree along the head's edge, except at the jaw.
-    edge_px: distance to the head's edge, negative on the head. hair_cm: the hair's thickness.
-    ears: 1 on an ear that the photo shows well. beard: True where a beard covers the neck.
+    edge_px: distance to the head's edge, negative on the head. outward: (h, w, 2) away from it.
+    hair_cm: the hair's thickness.
+    slivers: 1 on the edge of an ear that the photo hardly shows.
+    beard: True where a beard covers the neck.
     """
 
     head: Array
     body: Array
     edge_px: Array
+    outward: Array
     hair_cm: Array
-    ears: Array
+    slivers: Array
     beard: Array
 
 
 def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_cm: Array | None) -> Relief:
     """Where an engine gives a depth of its own, not NaN, it replaces the solid's."""
     on_head = (solid.weight > 0.95)[solid.triangles].all(1)
-    head = draw(camera, study, solid.points_cm, solid.triangles[on_head & ~solid.invented[solid.triangles[:, 0]]])
-    body = draw(camera, study, solid.points_cm, np.vstack([solid.triangles[~on_head], solid.chest]))
+    head = study.draw(camera, solid.points_cm, solid.triangles[on_head & ~solid.invented[solid.triangles[:, 0]]])
+    body = study.draw(camera, solid.points_cm, np.vstack([solid.triangles[~on_head], solid.chest]))
     front = head.covered & (head.depth_cm < body.depth_cm + 0.5)
-    hair_cm, pinna = np.moveaxis(head.interpolate(np.c_[solid.hair_cm, solid.pinna]), 2, 0)
-    hair_cm = spread(hair_cm, front).clip(0)
-    ears = _ears(study, front, pinna > 0.3)
+    hair_cm = spread(head.interpolate(solid.hair_cm[:, None])[..., 0], front).clip(0)
+    ears = solid.ears.sticking_out
+    hidden = study.draw(camera, solid.points_cm, solid.triangles[solid.invented[solid.triangles[:, 0]]]).covered
+    slivers = (ramp(blur(grow(hidden, 0.7 * PX_PER_CM), 1.5), 0.2, 0.7) * ramp(blur(front, 1.5), 0.99, 0.8)).astype(
+        np.float32
+    )
     chin = beard(study, front)
     depth_cm = np.where(front, head.depth_cm, 0)
     if engine_depth_cm is not None:
@@ -77,12 +83,7 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
     values = np.where(joined[..., None], near, np.where(loose[..., None], np.dstack([plane_cm, loose]), behind))
     far = spread(values, neck | trunk | joined | loose)
     far[..., 0] += (blur(far[..., 0], 1.5 * PX_PER_CM) - far[..., 0]) * ramp(edge_px, 1.5 * PX_PER_CM, 6 * PX_PER_CM)
-    return Relief(near, blur(far, 1.0), edge_px, hair_cm, ears, chin)
-
-
-def _ears(study: Study, head: Array, pinna: Array) -> Array:
-    """The model's ears, and whatever of the real ones sticks out past them."""
-    return ramp(blur(pinna | (grow(pinna, 1.2 * PX_PER_CM) & ~head), 1.0), 0.2, 0.8).astype(np.float32)
+    return Relief(near, blur(far, 1.0), edge_px, gradient(blur(edge_px, PX_PER_CM)), hair_cm, slivers, chin)
 
 
 def _smooth_head(study: Study, depth_cm: Array, covered: Array, hair_cm: Array, ears: Array) -> Array:

@@ -6,17 +6,16 @@ import cv2
 import numpy as np
 
 from .camera import Camera
-from .fields import blur, gradient, ramp, sample
+from .fields import blur, gradient, grow, ramp, sample
 from .head.solid import Solid
 from .motion import Motion
 from .photo import Array
 from .relief import JAW_STEP_CM, Relief
-from .slack import Rim, Throat, drag_px, slide_px
+from .slack import THROAT_CM, Rim, Sliver, Throat, drag_px, slide_px
 from .study import PX_PER_CM, Study
 
 FINE_CM, COARSE_CM = 0.3, 1.2
 SKIRT_CM = 1.6  # the mesh reaches this far past the outline, to carry stray hairs
-THROAT_CM = 4.5
 GRAZING_DEG = 80.0
 STRETCH = (2.0, 3.6)  # the photo's pixels give way to the fill between these
 SIDES = ((0, np.s_[:, 0], 1), (0, np.s_[:, -1], -1), (1, np.s_[0, :], 1), (1, np.s_[-1, :], -1))
@@ -28,8 +27,8 @@ class Sheet:
 
     points_px: in the photo. points_cm: camera frame. weight: 1 with the head, 0 with the chest.
     outside_cm: distance past the person's outline, negative inside. grazing: seen almost edge-on.
-    side: -1 on the jaw's edge, +1 just behind it on the neck, else 0.
-    steps_px: the grid's spacing between columns and between rows. ears: 1 on an ear that is always drawn from the photo.
+    jaw: True on the head beside the cut. lengths_px: of the edges along rows and down columns; infinite across the cut.
+    ears: 1 on an ear that is always drawn from the photo.
     """
 
     points_px: Array
@@ -37,12 +36,13 @@ class Sheet:
     weight: Array
     outside_cm: Array
     grazing: Array
-    side: Array
-    steps_px: tuple[Array, Array]
+    jaw: Array
+    lengths_px: tuple[Array, Array]
     triangles: Array
     ears: Array
     rim: Rim
     throat: Throat
+    sliver: Sliver
 
 
 def lay_sheet(study: Study, camera: Camera, relief: Relief, solid: Solid) -> Sheet:
@@ -66,82 +66,83 @@ def lay_sheet(study: Study, camera: Camera, relief: Relief, solid: Solid) -> She
 
     slope = np.hypot(*np.gradient(depth_cm, rows, columns)) * camera.focal_px / depth_cm
     outside_cm = sample(study.outline[..., 0], grid_px) / PX_PER_CM
-    ears = sample(relief.ears, grid_px)
+    ears = sample(solid.ears.in_photo, grid_px)
 
     band_cm = (1.5 * sample(relief.hair_cm, grid_px) + 0.5).clip(0.8, 4.0)
     share = (
         ramp(outside_cm / band_cm, -1.0, 0.0)
         * ramp(weight, 0.6, 1.0)
-        * (1 - sample(blur(relief.ears, 3), grid_px) * 2).clip(0)
+        * (1 - sample(blur(solid.ears.sticking_out, 3), grid_px) * 2).clip(0)
     )
     band = (weight > 0.6) & (outside_cm < 2 * SKIRT_CM)
     skull = (solid.weight > 0.95) & (solid.pinna < 0.1) & (solid.rest_cm[:, 2] > 4) & (solid.rest_cm[:, 1] < 6)
-    rim = Rim(np.flatnonzero(band), share[band], outside_cm[band] < 0.15, solid.points_cm[skull])
-    below = ~on_head & (edge_px < THROAT_CM * PX_PER_CM)
-    outward = sample(gradient(blur(relief.edge_px, PX_PER_CM)), grid_px[below])
-    follows = (1 - edge_px[below] / (THROAT_CM * PX_PER_CM)) ** 1.3 * ramp(
-        body[below, 0] - head[below, 0], 0.3, 2 * JAW_STEP_CM
-    )
-    throat = Throat(
-        np.flatnonzero(below), follows, outward, camera.lift(grid_px[below], head[below, 0]), head[below, 1]
-    )
+    rim = Rim(np.flatnonzero(band), share[band], outside_cm[band] * PX_PER_CM / study.scale, solid.points_cm[skull])
     return Sheet(
         points_px=(grid_px + 0.5) / study.scale - 0.5 + study.box[:2],
         points_cm=camera.lift(grid_px, depth_cm),
         weight=weight.clip(0, 1),
         outside_cm=outside_cm,
         grazing=(slope > np.tan(np.radians(GRAZING_DEG))) & (side == 0),
-        side=side,
-        steps_px=(np.diff(columns) / study.scale, np.diff(rows) / study.scale),
+        jaw=on_head & grow(side < 0, 3),
+        lengths_px=(_lengths_px(grid_px, side, 1) / study.scale, _lengths_px(grid_px, side, 0) / study.scale),
         triangles=grid_triangles(outside_cm < SKIRT_CM),
         ears=ears,
         rim=rim,
-        throat=throat,
+        throat=_throat(camera, relief, grid_px, ~on_head & (edge_px < THROAT_CM * PX_PER_CM)),
+        sliver=_sliver(camera, relief, grid_px, depth_cm),
     )
+
+
+def _throat(camera: Camera, relief: Relief, grid_px: Array, below: Array) -> Throat:
+    below_px = sample(relief.edge_px, grid_px[below]).clip(0, THROAT_CM * PX_PER_CM)
+    outward = sample(relief.outward, grid_px[below])
+    cut_px = grid_px[below] - outward * below_px[:, None]
+    ends = np.stack([sample(layer, cut_px) for layer in (relief.head, relief.body)])
+    return Throat(np.flatnonzero(below), below_px / PX_PER_CM, outward, camera.lift(cut_px, ends[..., 0]), ends[..., 1])
+
+
+def _sliver(camera: Camera, relief: Relief, grid_px: Array, depth_cm: Array) -> Sliver:
+    share = sample(relief.slivers, grid_px)
+    at = share > 0
+    outward = sample(relief.outward, grid_px[at])
+    cheek_cm, ear_cm = (camera.lift(grid_px[at], depth_cm[at] + behind_cm) for behind_cm in (0.0, 3.0))
+    return Sliver(np.flatnonzero(at), share[at], outward, cheek_cm, ear_cm)
 
 
 def move(sheet: Sheet, motion: Motion) -> tuple[Array, Array]:
     """The vertices' pixels and depths after an edit."""
     moved_px, depth_cm = motion.apply(sheet.points_cm, sheet.weight)
     flat_px = moved_px.reshape(-1, 2)
-    flat_px[sheet.throat.vertices] += drag_px(sheet.throat, flat_px[sheet.throat.vertices], motion)
+    flat_px[sheet.throat.vertices] += drag_px(sheet.throat, motion)
     flat_px[sheet.rim.vertices] += slide_px(sheet.rim, flat_px[sheet.rim.vertices], motion)
     return moved_px, depth_cm
 
 
 def stretch(sheet: Sheet, moved_px: Array) -> Array:
-    """(rows, columns): the most that an edit lengthens an edge at each vertex. The cut counts on its far side only."""
-    most = np.zeros(sheet.side.shape, np.float32)
-    for moved, side, out, steps_px in (
-        (moved_px, sheet.side, most, sheet.steps_px[0]),
-        (moved_px.transpose(1, 0, 2), sheet.side.T, most.T, sheet.steps_px[1]),
+    """(rows, columns): the most that an edit lengthens an edge at each vertex."""
+    most = np.zeros(sheet.weight.shape, np.float32)
+    for lengths_px, first, second in zip(
+        sheet.lengths_px, (np.s_[:, :-1], np.s_[:-1]), (np.s_[:, 1:], np.s_[1:]), strict=True
     ):
-        edges = np.diff(moved, axis=1)
-        ratio = np.hypot(edges[..., 0], edges[..., 1]) / steps_px
-        for end in (np.s_[:, :-1], np.s_[:, 1:]):
-            np.maximum(out[end], ratio * (side[end] >= 0), out=out[end])
+        edges = moved_px[second] - moved_px[first]
+        ratio = np.sqrt(edges[..., 0] ** 2 + edges[..., 1] ** 2) / lengths_px
+        for end in (first, second):
+            np.maximum(most[end], ratio, out=most[end])
     return most
 
 
 def visibility(sheet: Sheet, moved_px: Array) -> Array:
-    """(rows, columns, 2); where the lesser is 1 the photo's pixels serve, where it is 0 or less the fill does.
-
-    The first is feathered. The second falls steeply behind the jaw, whose edge must stay crisp.
-    """
-    ratio = stretch(sheet, moved_px)
-    lost = np.maximum(ramp(ratio, *STRETCH), sheet.grazing * ramp(ratio, 1.2, 1.6)).astype(np.float32)
-    lost *= 1 - sheet.ears
-    behind = (sheet.side > 0) * lost
-    # The jaw's shadow, and any sliver of the chin, must not stay behind on the neck.
-    hidden = np.maximum(lost, cv2.dilate(behind, np.ones((3, 3), np.uint8)) * (sheet.side >= 0))
-    feathered = np.maximum(cv2.GaussianBlur(hidden, (0, 0), 1.0), 0.8 * hidden)
-    jaw = (
-        cv2.dilate((sheet.side < 0).astype(np.uint8), np.ones((7, 7), np.uint8))
-        * (sheet.weight > 0.97)
-        * (sheet.side <= 0)
+    """(rows, columns): 1 where the photo's pixels serve, 0 where the fill must; feathered, but not into the jaw."""
+    ratio = blur(stretch(sheet, moved_px), 0.7)
+    lost = np.maximum(ramp(ratio, *STRETCH), sheet.grazing * ramp(ratio, 1.3, 2.0))
+    return np.asarray(
+        1 - ramp(blur(lost, 0.9), 0.05, 0.8) * (1 - np.maximum(sheet.ears, ramp(blur(sheet.jaw, 0.6), 0.1, 0.6)))
     )
-    feathered = np.where(jaw, lost, np.maximum(feathered, behind)) * (1 - sheet.ears)
-    return np.dstack([ramp(feathered, 0.9, 0.05), 1 - behind * ratio * 2])
+
+
+def _lengths_px(grid_px: Array, side: Array, axis: int) -> Array:
+    lengths_px = np.linalg.norm(np.diff(grid_px, axis=axis), axis=2).clip(0.7 * FINE_CM * PX_PER_CM)
+    return np.where(abs(np.diff(side, axis=axis)) == 2, np.inf, lengths_px)
 
 
 def _lines(extent_px: float, fine_from_px: float, fine_to_px: float) -> Array:

@@ -11,20 +11,21 @@ from .motion import Motion
 from .photo import Array
 
 DIRECTIONS = 72
-NECK_GIVE_CM = 1.6
+THROAT_CM, SHADOW_CM = 4.5, 1.1
+NECK_GIVE_CM = 1.8
 
 
 @dataclass(frozen=True, eq=False)
 class Rim:
     """The band along the head's outline. It slides out over the sides of the skull as they come into view.
 
-    vertices: (R,) in the flattened sheet. share: (R,) 1 at the outline. solid: (R,) True inside the person.
+    vertices: (R,) in the flattened sheet. share: (R,) 1 at the outline. beyond_px: (R,) past the outline.
     skull_cm: (S, 3) the closed head, in the camera frame.
     """
 
     vertices: Array
     share: Array
-    solid: Array
+    beyond_px: Array
     skull_cm: Array
 
 
@@ -32,15 +33,29 @@ class Rim:
 class Throat:
     """The neck just below the jaw. It follows a rising jaw for a while, and so does the jaw's shadow.
 
-    vertices: (T,) in the flattened sheet. share: (T,) 1 at the jaw. outward: (T, 2) away from the jaw.
-    jaw_cm: (T, 3) and weight: (T,), the same points as if they lay on the jaw.
+    vertices: (T,) in the flattened sheet. below_cm: (T,) from the jaw. outward: (T, 2) away from it.
+    ends_cm: (2, T, 3) and weights: (2, T), the nearest point of the cut on the jaw's side and on the neck's.
+    """
+
+    vertices: Array
+    below_cm: Array
+    outward: Array
+    ends_cm: Array
+    weights: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Sliver:
+    """The little that the photo shows of an ear behind the cheek. It gives way when the whole ear is drawn.
+
+    vertices, share: (E,). outward: (E, 2). cheek_cm, ear_cm: (E, 3), the same pixels at the depth of each.
     """
 
     vertices: Array
     share: Array
     outward: Array
-    jaw_cm: Array
-    weight: Array
+    cheek_cm: Array
+    ear_cm: Array
 
 
 def slide_px(rim: Rim, moved_px: Array, motion: Motion) -> Array:
@@ -48,21 +63,39 @@ def slide_px(rim: Rim, moved_px: Array, motion: Motion) -> Array:
     one = np.array(1.0)
     centre_px = motion.apply(motion.pose.to_camera(SKULL_CENTRE_CM), one)[0]
     turns, radii_px = _polar(moved_px - centre_px)
-    have_px = _farthest_px(turns[rim.solid], radii_px[rim.solid])
+    near = rim.beyond_px < 0.4 * _px_per_cm(motion)
+    have_px = _farthest_px(turns[near], (radii_px - rim.beyond_px.clip(0))[near])
     need_px = _farthest_px(*_polar(motion.apply(rim.skull_cm, one)[0] - centre_px))
-    gap_px = np.where(have_px > 0, need_px - maximum_filter1d(have_px, 2, mode="wrap"), 0).clip(0)
-    gap_px = gaussian_filter1d(maximum_filter1d(gap_px, 3, mode="wrap"), 2.0, mode="wrap")
+    gap_px = np.where(have_px > 0, need_px - have_px, 0).clip(0)
+    gap_px = gaussian_filter1d(maximum_filter1d(gap_px, 3, mode="wrap"), 1.5, mode="wrap")
     push_px = np.interp(turns, np.arange(DIRECTIONS) + 0.5, gap_px, period=DIRECTIONS) * rim.share
     return np.asarray((moved_px - centre_px) * (push_px / np.maximum(radii_px, 1e-6))[:, None])
 
 
-def drag_px(throat: Throat, moved_px: Array, motion: Motion) -> Array:
-    """(T, 2) to add to the throat. A jaw that comes down slides over the neck instead."""
-    gap_px = motion.apply(throat.jaw_cm, throat.weight)[0] - moved_px
+def drag_px(throat: Throat, motion: Motion) -> Array:
+    """(T, 2) to add to the throat. A jaw that comes down slides over the neck instead.
+
+    The whole throat gives a little. The rest of a wide gap pulls the shadow apart, and the fill takes over there.
+    """
+    jaw_px, neck_px = motion.apply(throat.ends_cm, throat.weights)[0]
+    gap_px = jaw_px - neck_px
     length_px = np.maximum(np.hypot(*gap_px.T), 1e-9)
-    opening = ramp(-(gap_px * throat.outward).sum(1) / length_px, -0.6, 0.4)
-    give_px = NECK_GIVE_CM * motion.camera.focal_px / motion.pose.distance_cm
-    return np.asarray(gap_px * (throat.share * opening * give_px * np.tanh(length_px / give_px) / length_px)[:, None])
+    opening = ramp(-(gap_px * throat.outward).sum(1) / length_px, -0.8, -0.1)
+    give_px = NECK_GIVE_CM * _px_per_cm(motion)
+    eased = give_px * np.tanh(length_px / give_px) / length_px
+    share = eased * (1 - throat.below_cm / THROAT_CM) ** 1.3 + (1 - eased) * ramp(throat.below_cm, SHADOW_CM, 0.0)
+    return np.asarray(gap_px * (share * opening)[:, None])
+
+
+def emerged(sliver: Sliver, motion: Motion) -> Array:
+    """(E,) 1 where the edit has brought the ear out from behind the cheek, 0 where it has not."""
+    one = np.array(1.0)
+    gap_px = motion.apply(sliver.ear_cm, one)[0] - motion.apply(sliver.cheek_cm, one)[0]
+    return ramp((gap_px * sliver.outward).sum(1) / _px_per_cm(motion), 0.1, 0.4) * sliver.share
+
+
+def _px_per_cm(motion: Motion) -> float:
+    return motion.camera.focal_px / motion.pose.distance_cm
 
 
 def _polar(offsets_px: Array) -> tuple[Array, Array]:

@@ -9,12 +9,13 @@ import numpy as np
 from .camera import EYE_SPACING_CM, Camera
 from .fields import gradient, pixel_grid, ramp, sample, signed_distance_px
 from .photo import Array, Box, Photo, display, resize
+from .raster import Fragments, rasterise
 from .vision.mesh import eye_spacing_px
 
 PX_PER_CM = 5.0  # at the depth of the eyes
 MARGIN_CM = 3.0
 # Cheeks, nose and lower forehead: seldom under a beard or a fringe.
-_BARE_SKIN = [50, 280, 101, 330, 117, 346, 118, 347, 205, 425, 36, 266, 5, 195, 197, 9, 151, 123, 352]
+BARE_SKIN = [50, 280, 101, 330, 117, 346, 118, 347, 205, 425, 36, 266, 5, 195, 197, 9, 151, 123, 352]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +52,10 @@ class Study:
     def camera(self, photo_camera: Camera) -> Camera:
         return photo_camera.window(self.box.x, self.box.y, self.scale, self.frame.width, self.frame.height)
 
+    def draw(self, camera: Camera, points_cm: Array, triangles: Array) -> Fragments:
+        """A mesh in the camera frame, through the study's camera."""
+        return rasterise(camera.project(points_cm), points_cm[:, 2], triangles, self.frame)
+
     def holds(self, points_px: Array) -> Array:
         return np.asarray(((points_px >= 0) & (points_px <= np.array(self.frame[2:]) - 1)).all(-1))
 
@@ -75,7 +80,7 @@ class Study:
         level = np.log(self.rgb.astype(np.float32) + 8)
         brightness = level.mean(2)
         tint = level - brightness[..., None]
-        own = self.landmarks_px[_BARE_SKIN]
+        own = self.landmarks_px[BARE_SKIN]
         off_tint = np.linalg.norm(tint - np.median(sample(tint, own), 0), axis=2)
         darker = np.percentile(sample(brightness, own), 25) - brightness
         return np.asarray(ramp(off_tint - 0.12 * darker.clip(0), 0.24, 0.12) * ramp(darker, 1.15, 0.7), np.float32)

@@ -60,13 +60,13 @@ def _witness(main: Likeness, other: Likeness, pose: Pose, overlap: Overlap, high
 
     height = ramp(-head_cm[..., 1], min(highest_cm, 99) + 2, min(highest_cm, 99))
     trust = ramp(_outward(head_cm) @ (theirs - own), -0.08, 0.02) * ramp(other.sheet.weight, 0.05, 0.35) * height
-    # Nothing may stand where the main photo shows background.
-    trust *= ramp(_outside_cm(main, points_cm) - other.sheet.outside_cm.clip(0), 2.5, 1.5)
+    if other is main:  # nothing mirrored may stand where the photo shows background
+        trust *= ramp(_outside_cm(main, points_cm) - other.sheet.outside_cm.clip(0), 2.5, 1.5)
 
     main_cm = main.pose.to_head(main.sheet.points_cm)
     outward = _outward(main_cm)
     apart = max(float(np.linalg.norm(theirs - own)), 0.1)
-    better = ramp(outward @ (theirs - own) / apart, 0.25, 0.5) * ramp(outward @ own, 0.7, 0.55)
+    better = ramp(outward @ (theirs - own) / apart, 0.25, 0.5) * ramp(outward @ own, 0.8, 0.66)
     better *= ramp(main.sheet.weight, 0.4, 0.8) * ramp(-main_cm[..., 1], min(highest_cm, 99), min(highest_cm, 99) - 1.5)
     return Witness(other, points_cm, trust, sample(overlap.gain, points_px).reshape(*trust.shape, -1), better, theirs)
 
@@ -101,7 +101,15 @@ def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:
     ratio = np.log((abs(ours) + floor) / (abs(theirs) + floor))
     face = shared * aligned[..., 3] + 1e-9
     exposure = np.average(ratio.reshape(-1, ratio.shape[2]), 0, face.ravel())
-    gain = np.exp(exposure + _smoothed((ratio - exposure).clip(-0.7, 0.7), shared, 1.2 * PX_PER_CM))
+    # Light differs from place to place, but a local difference in colour is hair against skin, not light.
+    local = (ratio - exposure)[..., :3].mean(2, keepdims=True)
+    alike = shared * ramp(
+        abs(local[..., 0] - blur(local[..., 0] * shared, PX_PER_CM) / (blur(shared, PX_PER_CM) + 1e-6)), 0.4, 0.15
+    )
+    tint = (ratio - exposure - local).clip(-0.05, 0.05)
+    gain = np.exp(exposure + _smoothed(local.clip(-0.7, 0.7) + tint, alike, 1.2 * PX_PER_CM))
+    if main.scene.format.transparent:
+        gain[..., -1] = 1
 
     first, second = (_detail(rgb, shared) for rgb in (study.rgb, sample(main.study.rgb, aligned[..., :2])))
     match = (first * second * face).sum() / np.sqrt((first**2 * face).sum() * (second**2 * face).sum() + 1e-12)

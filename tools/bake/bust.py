@@ -100,6 +100,12 @@ def bake_bust() -> Bust:
     return Bust(arrays, pick @ _lips(body), eyeballs, mouth, np.asarray(smile_cm))
 
 
+def deepened(mean_cm: Array) -> Array:
+    """anny's face is flat: 10.8 cm from ear canal to nose tip, where adults have about 12. Its skull is too long."""
+    z_cm = mean_cm[:, 2]
+    return np.asarray(np.c_[mean_cm[:, :2], z_cm + 0.12 * np.interp(z_cm, [-5, 9, 20], [-5, 9, -2])])
+
+
 def _part(body: Any, *names: str) -> Array:
     return np.asarray(get_face_segmentation_mask(body, names).numpy())
 

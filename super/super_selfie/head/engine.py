@@ -31,11 +31,14 @@ class ModelHead:
     @classmethod
     def of(cls, study: Study, camera: Camera, solid: Solid, beard: Array, pixels: Array) -> "ModelHead":
         """`camera` and the float32 work `pixels` are the study's."""
-        colours = complete(study, camera, solid, beard, pixels)
-        donors = choose_donors(study, camera.project(solid.points_cm), colours, pixels)
+        colours, skin = complete(study, camera, solid, beard, pixels)
+        donors = choose_donors(
+            study, camera.project(solid.points_cm), colours, skin * ramp(solid.hair_cm, 1.2, 0.6), pixels
+        )
         # Drawn a little small, so that the photo's own soft edge stays the outline.
         points_cm = (
             solid.points_cm
+            - solid.ears_cm
             - solid.normals * (INSET_CM * (1 - solid.invented) * ramp(solid.hair_cm, -0.6, 0.6))[:, None]
         )
         return cls(points_cm, solid.weight, np.ascontiguousarray(solid.triangles), colours, donors)

@@ -9,7 +9,6 @@ from scipy.spatial.transform import Rotation
 from ..camera import Camera, Pose, aim, turn
 from ..fields import sample, signed_distance_px
 from ..photo import Array
-from ..raster import rasterise
 from ..study import PX_PER_CM, Study
 from ..vision.mesh import OVAL
 from .model import NECK_PIVOT_CM, head_model
@@ -151,9 +150,7 @@ def _outline_term(study: Study, fit: Fit, vertices_cm: Array) -> tuple[Array, Ar
     model = head_model()
     seen_cm = fit.pose.to_camera(vertices_cm)
     points_px = fit.camera.project(seen_cm)
-    own_px = sample(
-        signed_distance_px(rasterise(points_px, seen_cm[:, 2], model.triangles, study.frame).covered), points_px
-    )
+    own_px = sample(signed_distance_px(study.draw(fit.camera, seen_cm, model.triangles).covered), points_px)
     rim = np.flatnonzero((own_px > -0.8) & study.holds(points_px) & (model.mean_cm[:, 1] < 24))
     outline = sample(study.outline, points_px[rim])
     misses_px, outward = outline[:, 0] - own_px[rim].clip(max=0), outline[:, 1:]

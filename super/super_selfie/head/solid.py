@@ -8,15 +8,15 @@ from .. import mesh
 from ..camera import Camera
 from ..fields import grow, ramp, sample, signed_distance_px
 from ..photo import Array
-from ..raster import Fragments, rasterise
 from ..study import PX_PER_CM, Study
+from .ears import Ears, find_ears
 from .fit import Fit
 from .model import head_model
 
 SKULL_CENTRE_CM = np.array([0.0, -1.0, 8.5])
 THICKEST_CM = 14.0
-SEEN_EAR_CM2 = 3.5
 DEEPEST_CM = 2.2  # wider hair, and hat brims, are flat: no thicker than this towards the camera and away from it
+FULL_HAIR_CM = 1.4
 STRAY_HAIR_CM = 0.6
 COLLAR_CM = (11.0, 25.0)  # the solid ends this far to the side of the eyes, and below them
 
@@ -27,7 +27,7 @@ class Solid:
 
     points_cm, normals: (M, 3) in the camera frame. rest_cm: (M, 3), the same vertices on the mean head.
     weight: (M,) 1 on the head, 0 on the chest. pinna: (M,) 1 on an uncovered ear. hair_cm: (M,) added thickness.
-    invented: (M,) True on a bare ear that the photo shows too little of to use.
+    invented: (M,) True on a bare ear that the photo shows too little of to use. ears_cm: (M, 3) what the other bare ears add.
     triangles: the head and neck. chest: the triangles below them, only a guess at the body's depth.
     """
 
@@ -38,64 +38,54 @@ class Solid:
     pinna: Array
     hair_cm: Array
     invented: Array
+    ears_cm: Array
     triangles: Array
     chest: Array
-
-
-def draw(camera: Camera, study: Study, points_cm: Array, triangles: Array) -> Fragments:
-    return rasterise(camera.project(points_cm), points_cm[:, 2], triangles, study.frame)
+    ears: Ears
 
 
 def solid_head(study: Study, fit: Fit) -> Solid:
     model = head_model()
     with_ears = fit.vertices_cm()
     ears_cm = with_ears - model.earless @ with_ears
-    pinna = ramp(abs(ears_cm[:, 0] * (ears_cm[:, 0] * with_ears[:, 0] > 0)), 0.05, 0.35)
-    shown, hidden = _uncovered_ears(study, fit, with_ears, pinna)
+    ears = find_ears(study, fit, with_ears)
+    pinna, shown, hidden = ears.pinna, ears.bare, ears.invented
     vertices_cm = with_ears - ears_cm * ~shown[:, None]
     vertices_cm, hair_cm = _reach_outline(study, fit, vertices_cm, model.ear & shown)
 
     fine = (
         model.subdivision
         @ np.c_[
-            fit.pose.to_camera(vertices_cm), model.mean_cm, model.weight, pinna * shown, hair_cm, pinna * shown * hidden
+            fit.pose.to_camera(vertices_cm),
+            model.mean_cm,
+            model.weight,
+            pinna * shown,
+            hair_cm,
+            pinna * shown * hidden,
+            ears_cm @ fit.pose.rotation.T * (shown & ~hidden)[:, None],
         ]
     )
     rest_cm, weight = fine[:, 3:6], fine[:, 6]
     kept = (weight > 0.3) | ((abs(rest_cm[:, 0]) < COLLAR_CM[0]) & (rest_cm[:, 1] < COLLAR_CM[1]))
-    points_cm, moved_cm = _inside_outline(study, fit.camera, fine[:, :3], kept)
+    points_cm, moved_cm = _inside_outline(
+        study, fit.camera, fine[:, :3], kept, _rounding_cm(fit, fine[:, :3]) * ramp(weight, 0.5, 0.9)
+    )
     upper = (kept & ((moved_cm < 1) | (weight > 0.5)))[model.fine_triangles].all(1)
     normals = mesh.normals(points_cm, model.fine_triangles)
     triangles, chest = model.fine_triangles[upper], model.fine_triangles[~upper]
     return Solid(
-        points_cm, normals, rest_cm, ramp(weight, 0.03, 0.9), fine[:, 7], fine[:, 8], fine[:, 9] > 0.2, triangles, chest
+        points_cm,
+        normals,
+        rest_cm,
+        ramp(weight, 0.03, 0.9),
+        fine[:, 7],
+        fine[:, 8],
+        fine[:, 9] > 0.2,
+        fine[:, 10:],
+        triangles,
+        chest,
+        ears,
     )
-
-
-def _uncovered_ears(study: Study, fit: Fit, vertices_cm: Array, pinna: Array) -> tuple[Array, Array]:
-    """Two (N,) masks of each side of the head: whether its ear is bare, and whether the cheek hides most of it."""
-    model = head_model()
-    points_px = fit.camera.project(fit.pose.to_camera(vertices_cm))
-    drawn = draw(fit.camera, study, fit.pose.to_camera(vertices_cm), model.triangles)
-    ears = drawn.interpolate(pinna[:, None] * np.sign(vertices_cm[:, :1]))[..., 0]
-    inside = study.matte > 0.5
-    shown, hidden = np.zeros((2, len(vertices_cm)), bool)
-    for side in (-1, 1):
-        here = model.mean_cm[:, 0] * side > 0
-        # The ear where it shows, and whatever lies between the face and the outline at its height.
-        near = np.zeros_like(inside)
-        x, y = np.rint(points_px[here & (pinna > 0.9) & study.holds(points_px)]).astype(int).T
-        near[y, x] = True
-        beyond = grow(near, 1.8 * PX_PER_CM) & ~grow(drawn.covered, 0.5 * PX_PER_CM) & inside
-        seen = (ears * side > 0.5) & inside
-        bare_cm2 = study.skin[seen].sum() / PX_PER_CM**2
-        covered_cm2 = ((1 - study.skin[seen]).sum() + 0.5 * beyond.sum()) / PX_PER_CM**2
-        shown[here] = near.any() and covered_cm2 < bare_cm2 + 1.0
-        hidden[here] = (
-            seen.sum() / PX_PER_CM**2 * (fit.pose.to_camera(SKULL_CENTRE_CM)[2] / fit.pose.eyes_cm[2]) ** 2
-            < SEEN_EAR_CM2
-        )
-    return shown, hidden
 
 
 def _reach_outline(study: Study, fit: Fit, vertices_cm: Array, ears: Array) -> tuple[Array, Array]:
@@ -109,7 +99,7 @@ def _reach_outline(study: Study, fit: Fit, vertices_cm: Array, ears: Array) -> t
     )
     seen_cm = fit.pose.to_camera(vertices_cm)
     points_px = fit.camera.project(seen_cm)
-    own_px = sample(signed_distance_px(draw(fit.camera, study, seen_cm, model.triangles).covered), points_px)
+    own_px = sample(signed_distance_px(study.draw(fit.camera, seen_cm, model.triangles).covered), points_px)
     rim = np.flatnonzero((own_px > -1) & study.holds(points_px) & (model.weight > 0.15) & ~ears)
 
     stray_px = STRAY_HAIR_CM * PX_PER_CM
@@ -133,14 +123,29 @@ def _reach_outline(study: Study, fit: Fit, vertices_cm: Array, ears: Array) -> t
     mirrored = trust[model.twin] * (wanted_cm[model.twin] != 0) * 0.03
     wanted_cm = (wanted_cm * trust + wanted_cm[model.twin] * mirrored) / (trust + mirrored)
     hair_cm = mesh.diffuse(model.stiffness, wanted_cm[:, None], trust + mirrored)
-    facing = abs((outward @ fit.pose.rotation.T) @ mesh.unit(fit.pose.to_camera(SKULL_CENTRE_CM)))
-    hair_cm -= (hair_cm - DEEPEST_CM).clip(0) * ramp(facing, 0.1, 0.55)[:, None]
+    facing = (outward @ fit.pose.rotation.T) @ mesh.unit(fit.pose.to_camera(SKULL_CENTRE_CM))
+    # Hair is thin at the hairline, which is all that a near camera sees of it, and fuller behind.
+    crown = (y_cm[rim] < -3) & (believable > 0.5)
+    full_cm = min(1.5 * float(np.median(gap_cm[crown])), FULL_HAIR_CM) if crown.any() else 0.0
+    hair_cm += ((full_cm - hair_cm[:, 0]).clip(0) * scalp * ~ears * ramp(facing, -0.05, 0.3) * ramp(y_cm, 7, 2))[
+        :, None
+    ]
+    hair_cm -= (hair_cm - DEEPEST_CM).clip(0) * ramp(abs(facing), 0.1, 0.55)[:, None]
     return vertices_cm + outward * hair_cm, hair_cm[:, 0]
 
 
-def _inside_outline(study: Study, camera: Camera, points_cm: Array, which: Array) -> tuple[Array, Array]:
+def _rounding_cm(fit: Fit, points_cm: Array) -> Array:
+    """How far inside the outline a point must lie, for the back of the head to be round and not a tube."""
+    centre_cm = fit.pose.to_camera(SKULL_CENTRE_CM)
+    behind_cm = ((points_cm - centre_cm) @ mesh.unit(centre_cm) - 1.5).clip(0)
+    return np.asarray(np.minimum(behind_cm**2 / 20, 5))
+
+
+def _inside_outline(
+    study: Study, camera: Camera, points_cm: Array, which: Array, inset_cm: Array
+) -> tuple[Array, Array]:
     """Pull back what the photo shows not to be there, and say how far each vertex went."""
     points_px = camera.project(points_cm)
     outline = sample(study.outline, points_px)
-    excess_px = (outline[:, 0] + 0.25).clip(0) * which * study.holds(points_px)
+    excess_px = (outline[:, 0] + 0.25 + inset_cm * PX_PER_CM).clip(0) * which * study.holds(points_px)
     return camera.lift(points_px - outline[:, 1:] * excess_px[:, None], points_cm[:, 2]), excess_px / PX_PER_CM

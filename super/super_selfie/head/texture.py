@@ -9,15 +9,15 @@ from ..fields import blur, ramp, sample
 from ..photo import Array
 from ..study import PX_PER_CM, Study
 from .model import head_model
-from .solid import Solid, draw
+from .solid import Solid
 
 EAR_SHADING = 0.6  # light bounces around inside an ear, so its hollows are less dark than its geometry says
 EAR_FLUSH = np.array([0.75, 1.1, 1.15])  # and it comes out red
 CLEAR_PX = 1.4  # this far inside the outline, a pixel holds no background
 
 
-def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: Array) -> Array:
-    """(M, C) colours in the units of `pixels`, a float32 picture of the study's size. Only tone: grain comes later."""
+def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: Array) -> tuple[Array, Array]:
+    """(M, C) tones in the units of `pixels`, a float32 picture of the study's size, and (M,) how much each is skin."""
     model = head_model()
     count = len(model.mean_cm)
     points_px = camera.project(solid.points_cm)
@@ -35,7 +35,7 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     ear = solid.pinna > 0.3
     skin = sample(study.skin, inside_px) * known
     shade = _shade(solid, found, skin * ~ear)
-    tones, trust = found / shade, known * ~ear
+    tones, trust = np.c_[found / shade, sample(study.skin, inside_px)], known * ~ear
     _, y_cm, z_cm = solid.rest_cm.T
     crown = trust * limb * (y_cm < -2)
     back = (1 - trust) * ramp(0.9 * z_cm - y_cm, 7.0, 9.5) * on_head * ~ear * 0.1 * crown.any()
@@ -47,12 +47,12 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
         for weights in (2 * (trust + back) * on_head, 2 * trust * (1 - on_head))
     )
     colours = neck + (head - neck) * ramp(solid.weight, 0.8, 0.99)[:, None]
-    colours = (colours + (tones - colours) * (0.6 * seen * trust)[:, None]) * shade
-    return np.asarray(_with_ears(solid, colours, found, skin), np.float32)
+    colours = colours + (tones - colours) * (0.6 * seen * trust)[:, None]
+    return _with_ears(solid, colours[:, :-1] * shade, found, skin).astype(np.float32), np.maximum(colours[:, -1], ear)
 
 
 def _unobstructed(study: Study, camera: Camera, solid: Solid, points_px: Array) -> Array:
-    depth_cm = draw(camera, study, solid.points_cm, solid.triangles).depth_cm.clip(max=1e4)
+    depth_cm = study.draw(camera, solid.points_cm, solid.triangles).depth_cm.clip(max=1e4)
     nearest_cm = cv2.erode(depth_cm, np.ones((3, 3), np.uint8))
     x, y = np.rint(points_px).astype(int).clip(0, np.array(study.frame[2:]) - 1).T
     return ramp(solid.points_cm[:, 2] - nearest_cm[y, x], 1.8, 1.0)
