@@ -133,7 +133,8 @@ def _lines(rgb: Array, marks: Array, contrast: Array, beyond: Array, eye_px: flo
     leaves = (total(beyond[marks]) > 0) & ((squareness > 0.4) | strong)
     is_line = leaves & (area_px > 0.3 * eye_px)
     # A faint, straight mark is a hair, unless the background is known to have lines.
-    is_line |= (np.where(strong, squareness, level * is_line.any()) > 0.75) & (area_px > 1.5 * eye_px)
+    ruled = area_px[is_line].sum() > 2 * eye_px
+    is_line |= (np.where(strong, squareness, level * ruled) > 0.75) & (area_px > 1.5 * eye_px)
     lines = np.zeros_like(marks)
     lines[marks] = is_line[label]
     return lines
