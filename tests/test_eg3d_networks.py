@@ -12,12 +12,13 @@ pytest.importorskip("torch")
 import torch
 
 from benchmarks.eg3d_speed import random_weights
-from super_selfie.eg3d import volume, winograd
+from super_selfie.eg3d import status, volume, winograd
 from super_selfie.eg3d.checkpoints import under
 from super_selfie.eg3d.facemesh import FaceMesh, region
 from super_selfie.eg3d.generator import Generator
 from super_selfie.eg3d.lpips import Lpips, to_image
 from super_selfie.eg3d.stylegan import StyledConvolution
+from super_selfie.errors import SelfieError
 from super_selfie.vision import faces
 from super_selfie.vision.networks import Network
 
@@ -114,6 +115,18 @@ def test_lpips_gives_the_reference_packages_value(portrait_pixels):
     lpips = Lpips()
     assert lpips.between(first, second) == pytest.approx(0.47894, abs=1e-3)  # lpips 0.1.4, net="vgg"
     assert lpips.between(first, first) == 0
+
+
+def test_the_hub_is_needed_only_until_vgg_is_cached(monkeypatch):
+    def offline(*arguments):
+        raise OSError
+
+    path = status.vgg_weights()
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    assert status.vgg_weights() == path
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *arguments: None)
+    with pytest.raises(SelfieError, match="internet connection"):
+        status.vgg_weights()
 
 
 def test_status_and_the_way_in_do_not_import_pytorch():

@@ -12,7 +12,7 @@ from ..edit import DISTANCE_RANGE_CM
 from ..errors import SelfieError
 from ..photo import Array
 from ..progress import Progress
-from . import memory
+from . import memory, status
 from .facemesh import FaceMesh, region
 from .framing import CM_PER_UNIT, Crop, Shot
 from .generator import Generator
@@ -114,7 +114,7 @@ def optimise(
     # The backbone runs once per latent: its planes serve the camera step, and their graph the next latent step.
     planes = generator.planes(ws)
     for number in range(steps):
-        progress(number / steps, "Fitting the generator to the photo")
+        progress(number / steps, f"Fitting EG3D to the photo on {status.device_name()}")
         if number % 2 == 0:
             step(on_latent, ws, planes, change.detach())
             planes = generator.planes(ws)

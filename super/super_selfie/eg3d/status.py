@@ -12,6 +12,7 @@ ENCODER = "triplanenet_v2_final.pth"
 ENCODER_MEAN = "ffhq512-128.pth"
 GENERATORS = ("ffhqrebalanced512-128.pkl", "ffhq512-128.pkl")
 
+_VGG = ("timm/vgg16.tv_in1k", "model.safetensors")
 _NGC = "https://catalog.ngc.nvidia.com/orgs/nvidia/teams/research/models/eg3d"
 _TRIPLANENET = "https://github.com/anantarb/triplanenet"
 _PUBLISHED = {
@@ -78,10 +79,13 @@ def device_name() -> str:
 
 def vgg_weights() -> Path:
     """The VGG-16 weights behind LPIPS, downloaded into the Hugging Face cache on first use."""
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
+    # The download asks the hub even for a file that it has, and an edit should stay off the network.
+    if isinstance(cached := try_to_load_from_cache(*_VGG), str):
+        return Path(cached)
     try:
-        return Path(hf_hub_download("timm/vgg16.tv_in1k", "model.safetensors"))
+        return Path(hf_hub_download(*_VGG))
     except Exception as error:  # the hub raises its HTTP client's errors, and the client changes between releases
         raise SelfieError(
             "The VGG weights (timm/vgg16.tv_in1k, 550 MB, needed once) could not be downloaded; "
