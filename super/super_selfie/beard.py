@@ -15,8 +15,7 @@ def beard(study: Study, head: Array) -> Array:
     """(h, w) True on the beard outside the boolean mask of the fitted head."""
     chin_px = study.landmarks_px[_CHIN]
     chin = cv2.fillPoly(np.zeros(head.shape, np.uint8), [np.rint(chin_px).astype(np.int32)], (1,)) > 0
-    level = np.log(study.lab[..., 0] + 12)
-    rough = np.sqrt(blur((level - blur(level, 1.0)) ** 2, 1.5))
+    level, rough = np.log(study.lab[..., 0] + 12), study.roughness
     cheeks_px = study.landmarks_px[BARE_SKIN]
     # A fair beard has the tint of skin, but is rougher and somewhat darker.
     hair = (study.skin < 0.5) | ((rough > 0.04) & (blur(level, 1.0) < np.median(sample(level, cheeks_px)) - 0.3))
@@ -37,7 +36,7 @@ def beard(study: Study, head: Array) -> Array:
         [45 * blur(level, 1.0), 128 + 3 * blur(study.lab[..., 1] + study.lab[..., 2], 1.0), 60 * np.log1p(40 * rough)]
     )
     labels = np.full(head.shape, cv2.GC_BGD, np.uint8)
-    labels[zone & (study.matte > 0.5) & ~(head & ~hair)] = cv2.GC_PR_BGD
+    labels[zone & (study.matte > 0.5) & (hair | ~head) & ((study.skin < 0.5) | (rough > 0.025))] = cv2.GC_PR_BGD
     labels[(labels == cv2.GC_PR_BGD) & grow(chin, 1.5 * PX_PER_CM) & hair] = cv2.GC_PR_FGD
     labels[hairy] = cv2.GC_FGD
     labels = labels[at].copy()
@@ -48,4 +47,7 @@ def beard(study: Study, head: Array) -> Array:
     whole = blur(found | head, 0.7 * PX_PER_CM) > 0.42
     whole |= grow(whole & ~grow(head, 0.5 * PX_PER_CM), 0.4 * PX_PER_CM)  # its thin ends
     _, pieces = cv2.connectedComponents(whole.astype(np.uint8))
-    return np.asarray((pieces == np.bincount(pieces[chin]).argmax()) & whole & zone & ~head)
+    found = (pieces == np.bincount(pieces[chin]).argmax()) & whole & zone & ~head
+    # The chin's shadow is dark too, but smooth.
+    core = grow(found, -0.4 * PX_PER_CM)
+    return np.asarray(found & (core.any() and np.median(rough[core]) > 0.03))

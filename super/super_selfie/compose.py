@@ -46,6 +46,7 @@ class Figure:
 def compose(easel: Easel, figure: Figure, whole_fill: bool) -> None:
     """With `whole_fill`, draw the head under a white mask too, for a user who paints it black."""
     soft_px = max(1, round(EDGE_CM * figure.px_per_cm))
+    yielding = figure.head.outlining.any() or figure.photo.traits[:, 2].any()
     box, halo = easel.box, 2 * soft_px + 1
     rows = max(8 * halo, STRIP_PIXELS // box.width)
     keep = np.zeros(easel.mask.shape, np.uint8) if easel.keep is None else easel.keep
@@ -55,15 +56,26 @@ def compose(easel: Easel, figure: Figure, whole_fill: bool) -> None:
         padded = Box(box.x, box.y + top - halo, box.width, len(easel.mask[here]) + 2 * halo)
         strip = draw_warped(figure.photo, padded, soft_px)
         head = fragments(figure.head.mesh, padded, cull=True)
-        good = _usable(strip.traits, strip.depth_cm, head.depth_cm)
+        good = _usable(strip.traits, strip.depth_cm, head.depth_cm, head.triangle, figure.head.outlining)
         wanted = (good < 1) | (strip.alpha < 255) | whole_fill
         under = paint(figure.head, head, wanted, 3 if easel.photo.shape[2] >= 3 else 1)
         cover = _soft_inside(head.covered, soft_px)
+        standing = np.zeros_like(cover)
+        if yielding:
+            _standing(head.triangle, figure.head.outlining, strip.traits, cover, standing)
         for witness in figure.witnesses:
             seen = draw_warped(witness, padded, soft_px)
-            _testify(seen.colour, seen.alpha, seen.traits, seen.depth_cm, head.depth_cm, wanted, under, cover)
+            _testify(seen.colour, seen.alpha, seen.traits, seen.depth_cm, head.depth_cm, wanted, under, cover, standing)
         inner = np.s_[halo:-halo]
-        layers = (strip.colour[inner], strip.alpha[inner], good[inner], strip.traits[inner], under[inner], cover[inner])
+        layers = (
+            strip.colour[inner],
+            strip.alpha[inner],
+            good[inner],
+            strip.traits[inner],
+            under[inner],
+            cover[inner],
+            standing[inner],
+        )
         pictures = (np.ascontiguousarray(easel.photo[here]), easel.warp[here], easel.fill[here], easel.mask[here])
         _lay(*layers, np.ascontiguousarray(keep[here]), *pictures, easel.photo.dtype == np.uint8, whole_fill)
 
@@ -79,14 +91,25 @@ def _soft_inside(covered: Array, soft_px: int) -> Array:
 
 
 @njit(cache=True, nogil=True)
-def _usable(traits: Array, sheet_cm: Array, head_cm: Array) -> Array:
+def _usable(traits: Array, sheet_cm: Array, head_cm: Array, triangle: Array, outlining: Array) -> Array:
     good = np.zeros(sheet_cm.shape, np.float32)
     for y in range(good.shape[0]):
         for x in range(good.shape[1]):
             if sheet_cm[y, x] < np.inf or traits[y, x, 0] > 0:
-                in_front = (BEHIND_CM[1] - sheet_cm[y, x] + head_cm[y, x]) / (BEHIND_CM[1] - BEHIND_CM[0])
+                in_front = 1.0
+                if triangle[y, x] >= 0 and outlining[triangle[y, x]]:  # elsewhere the sheet hides itself
+                    in_front = (BEHIND_CM[1] - sheet_cm[y, x] + head_cm[y, x]) / (BEHIND_CM[1] - BEHIND_CM[0])
                 good[y, x] = max(0, min(1, 1.002 * traits[y, x, 0], in_front, 1 - 1.002 * traits[y, x, 2]))
     return good
+
+
+@njit(cache=True, nogil=True)
+def _standing(triangle: Array, outlining: Array, traits: Array, cover: Array, out: Array) -> None:
+    """The closed head's opacity where it makes the outline: on drawn ears, and where the photo has yielded."""
+    for y in range(out.shape[0]):
+        for x in range(out.shape[1]):
+            if cover[y, x]:
+                out[y, x] = cover[y, x] * (1 if outlining[triangle[y, x]] else min(1, max(0, 3 * traits[y, x, 2])))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
@@ -99,6 +122,7 @@ def _testify(
     wanted: Array,
     under: Array,
     cover: Array,
+    standing: Array,
 ) -> None:
     """Put a witness's pixels, and its outline, in place of the invented ones."""
     for y in range(alpha.shape[0]):
@@ -108,6 +132,7 @@ def _testify(
                 continue
             new, old = trust * alpha[y, x], (1 - trust) * cover[y, x]
             cover[y, x] = min(255, new + old + 0.5)
+            standing[y, x] = min(255, new + (1 - trust) * standing[y, x] + 0.5)
             for k in range(colour.shape[2]):
                 under[y, x, k] = (new * colour[y, x, k] * traits[y, x, 1 + k] + old * under[y, x, k]) / max(
                     new + old, 1e-6
@@ -127,6 +152,7 @@ def _lay(
     traits: Array,
     under: Array,
     cover: Array,
+    standing: Array,
     keep: Array,
     photo: Array,
     warp: Array,
@@ -144,15 +170,15 @@ def _lay(
     for y in range(height):
         for x in range(width):
             on_sheet = traits[y, x, 1] > 0
-            if not on_sheet and cover[y, x] == 0:
+            if not on_sheet and standing[y, x] == 0:
                 continue
             # What hardly moves fades into the untouched photo.
             moved = min(1.0, max(0.0, (traits[y, x, 1] - 1.02) / 0.5)) if on_sheet and good[y, x] == 1 else 1.0
             free = 1 - keep[y, x] / 255
-            sheet, head = alpha[y, x] / 255 * free, cover[y, x] / 255 * free
-            if traits[y, x, 2] > 0 and head < 1:  # the witness's outline holds
-                sheet *= 1 - min(1, 1.002 * traits[y, x, 2]) * (1 - head)
-            lost = head * (1 - good[y, x])
+            sheet, head = alpha[y, x] / 255 * free, standing[y, x] / 255 * free
+            if traits[y, x, 2] > 0 and cover[y, x] < 255:  # the photo's outline yields too
+                sheet *= 1 - min(1, 1.002 * traits[y, x, 2]) * (1 - cover[y, x] / 255)
+            lost = cover[y, x] / 255 * (1 - good[y, x])
             if moved == 0:
                 for k in range(channels):
                     warp[y, x, k] = fill[y, x, k] = photo[y, x, k]
@@ -161,7 +187,7 @@ def _lay(
                 mask[y, x] = 255.5 - 255 * lost
                 for k in range(channels):
                     warp[y, x, k] = colour[y, x, k]
-                    drawn = head > 0 and (whole_fill or lost > 0)
+                    drawn = cover[y, x] > 0 and (whole_fill or lost > 0)
                     fill[y, x, k] = _stored(under[y, x, k], bytes_) if drawn else colour[y, x, k]
             elif sheet > 0 or head > 0 or moved < 1:
                 was_photo = mask[y, x] > 127
@@ -169,8 +195,8 @@ def _lay(
                     old, new = np.float32(photo[y, x, k]), np.float32(colour[y, x, k])
                     behind = np.float32(warp[y, x, k] if was_photo else fill[y, x, k])
                     behind += head * (under[y, x, k] - behind)
-                    mixed = behind + sheet * (1 - lost) * (new - behind)
+                    mixed = behind + sheet * (new + lost * (under[y, x, k] - new) - behind)
                     fill[y, x, k] = _stored(old + moved * (mixed - old), bytes_)
                     plain = warp[y, x, k] + sheet * (new - warp[y, x, k])
                     warp[y, x, k] = fill[y, x, k] if sheet == 1 else _stored(old + moved * (plain - old), bytes_)
-                mask[y, x] = 255 if sheet == 1 or (was_photo and head == 0) else 0
+                mask[y, x] = 255 if sheet == 1 or (was_photo and head == 0 and lost * sheet == 0) else 0

@@ -13,7 +13,6 @@ from .motion import Motion
 from .person import Likeness, Person, Witness
 from .photo import Array
 from .sheet import move, stretch, visibility
-from .slack import emerged
 from .witness import seen_from
 
 SKIRT_SETBACK = 6.0  # the clear skirt is drawn far back, so that it never hides a shoulder or an ear
@@ -39,7 +38,7 @@ class _Stage:
 
 def pose_figure(person: Person, motion: Motion, size: tuple[int, int]) -> Figure:
     likeness, sheet = person.likeness, person.likeness.sheet
-    moved_px, depth_cm = move(sheet, motion)
+    moved_px, depth_cm, yields = move(sheet, motion)
     stage = _Stage(likeness, motion, size, anchors(sheet, moved_px, likeness.camera))
     source_px, target_px = _resized_px(sheet.points_px, likeness, size), stage.placed_px(sheet.points_px, moved_px)
 
@@ -48,8 +47,7 @@ def pose_figure(person: Person, motion: Motion, size: tuple[int, int]) -> Figure
     own_miss = np.linalg.norm(new - seen_from(likeness.pose))
     witnesses = sorted(person.witnesses, key=lambda witness: witness.seen_from @ new)
     leading = [witness.better for witness in witnesses if np.linalg.norm(new - witness.seen_from) < 2 * own_miss]
-    yields = np.maximum.reduce([np.zeros_like(sheet.weight), *leading]).ravel()
-    yields[sheet.sliver.vertices] = np.maximum(yields[sheet.sliver.vertices], emerged(sheet.sliver, motion))
+    yields = np.maximum.reduce([yields, *leading]).ravel()
     traits = np.c_[visibility(sheet, moved_px).ravel(), 1 + np.hypot(*(target_px - source_px).T), yields]
     photo = _warped(likeness, size, target_px, depth_cm, sheet.triangles, traits)
 
@@ -89,7 +87,7 @@ def _painted(person: Person, stage: _Stage) -> Painted:
     eyes_px = stage.motion.apply(likeness.pose.eyes_cm, np.array(1.0))[0]
     x, y = np.rint(_resized_px(eyes_px, likeness, stage.size)[0])
     grain = cut_grain(view.donors, likeness.scene.work_pixels(stage.size), stage.scale)
-    return Painted(mesh, view.colours, view.donors.chosen, grain, (int(x), int(y)))
+    return Painted(mesh, view.colours, view.donors.chosen, grain, view.outlining, (int(x), int(y)))
 
 
 def _testimony(witness: Witness, stage: _Stage) -> Warped:

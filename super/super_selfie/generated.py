@@ -67,12 +67,8 @@ class GeneratedFill:
         triangles = grid_triangles(kept.reshape(side, side))
         mesh = Mesh(motion.new_camera.project(seen_cm), seen_cm[:, 2], triangles[kept[triangles].all(1)])
         colours = (_terms(drawn.colour.reshape(-1, 3)) @ self.to_work).astype(np.float32)
-        return HeadView(
-            mesh,
-            own.camera.project(before_cm),
-            colours,
-            choose_donors(study, in_study_px, colours, sample(study.skin, in_study_px), own.pixels),
-        )
+        donors = choose_donors(study, in_study_px, colours, sample(study.plainest, in_study_px), own.pixels)
+        return HeadView(mesh, own.camera.project(before_cm), colours, donors, np.ones(len(mesh.triangles), bool))
 
 
 def _terms(srgb: Array) -> Array:

@@ -25,8 +25,8 @@ class Donors:
     px_per_cm: float
 
 
-def choose_donors(study: Study, points_px: Array, tones: Array, skin: Array, pixels: Array) -> Donors:
-    """For vertices at (N, 2) study pixels, a plain patch nearby that is skin if they are, else of a like (N, C) tone in `pixels`."""
+def choose_donors(study: Study, points_px: Array, tones: Array, roughness: Array, pixels: Array) -> Donors:
+    """For vertices at (N, 2) study pixels, a plain patch nearby of like (N,) roughness and (N, C) tone in `pixels`."""
     side = round(PATCH_CM * PX_PER_CM)
     features = cv2.fillConvexPoly(
         np.zeros(study.matte.shape, np.uint8), cv2.convexHull(study.landmarks_px[_FEATURES].astype(np.int32)), (1,)
@@ -38,28 +38,21 @@ def choose_donors(study: Study, points_px: Array, tones: Array, skin: Array, pix
         (side + 2, side + 2),
         borderType=cv2.BORDER_REPLICATE,
     )
-    cost = variation / (smooth[..., 0] + 30) * 5 + 8 * unfit
+    cost = variation / (smooth[..., 0] + 30) * 3 + 8 * unfit
     y, x = np.mgrid[side // 2 : len(cost) : side // 2, side // 2 : cost.shape[1] : side // 2].reshape(2, -1)
     near = (np.c_[x, y] > points_px.min(0) - side).all(1) & (np.c_[x, y] < points_px.max(0) + side).all(1)
     order = np.argsort(cost[y, x] + 100 * ~near, kind="stable")[: max(1, (near & (unfit[y, x] < 0.2)).sum())]
     centres_px = np.c_[x, y][order]
     usual = max(float(np.median(abs(tones))), 1e-4)
-    # On skin, anything but the plainest pores would read as a scar.
-    level = np.log(study.lab[..., 0] + 20)
-    marked = 25 * np.sqrt(cv2.blur((level - blur(level, 1.2)) ** 2, (side, side))) + 3 * (
-        1 - cv2.blur(study.skin, (side, side))
-    )
+
+    def describe(where_px: Array, tone: Array, rough: Array, penalty: Array) -> Array:
+        return np.c_[
+            where_px / (18 * PX_PER_CM), 0.3 * np.log(abs(tone) / usual + 0.15), 1.2 * np.log(rough + 0.01), penalty
+        ]
+
     donor_tones = sample(blur(pixels, side / 4), centres_px).reshape(len(order), -1)
-    nearest = np.zeros(len(tones), np.intp)
-    for which, tone_weight, costs in ((skin > 0.5, 0.1, cost + marked), (skin <= 0.5, 0.6, cost)):
-        patches, vertices = (
-            np.c_[where_px / (18 * PX_PER_CM), np.log(abs(tone) / usual + 0.15) * tone_weight, penalty]
-            for where_px, tone, penalty in (
-                (centres_px, donor_tones, costs[y, x][order]),
-                (points_px[which], tones[which], np.zeros(which.sum())),
-            )
-        )
-        nearest[which] = cKDTree(patches).query(vertices)[1]
+    patches = describe(centres_px, donor_tones, cv2.blur(study.roughness, (side, side))[y, x][order], cost[y, x][order])
+    nearest = cKDTree(patches).query(describe(points_px, tones, roughness.clip(0), np.zeros(len(tones))), eps=0.3)[1]
     used, chosen = np.unique(nearest, return_inverse=True)
     in_photo_px = (centres_px[used] + 0.5) / study.scale + study.box[:2]
     return Donors(in_photo_px, chosen.astype(np.int32), PX_PER_CM / study.scale)

@@ -37,13 +37,15 @@ class Warped:
 class Painted:
     """An engine's own picture of the head. colours: (N, C) float32. donors: (N,) patches of `grain`.
 
-    The grain is pinned to `origin_px`, so that it travels with the head.
+    The grain is pinned to `origin_px`, so that it travels with the head. outlining: (T,) True for
+    triangles that may stand outside the photo's outline; the others only colour what is inside it.
     """
 
     mesh: Mesh
     colours: Array
     donors: Array
     grain: Array
+    outlining: Array
     origin_px: tuple[int, int]
 
 

@@ -9,12 +9,12 @@ from .beard import beard
 from .camera import Camera, Pose
 from .fields import blur, gradient, grow, ramp, signed_distance_px, spread
 from .head.solid import SKULL_CENTRE_CM, Solid
-from .photo import Array
+from .photo import Array, Box
 from .study import PX_PER_CM, Study
 
 EAR_LOBE_CM = 5.0  # below the eyes; everything higher up turns with the head
 JAW_STEP_CM = 1.2  # a smaller step from jaw to neck is a slope, not an occlusion
-JAW_MARGIN_CM = 0.15  # neck left on the chin looks like its shadow; chin left on the neck is a second chin
+JAW_MARGIN_CM = 0.12  # neck left on the chin looks like its shadow; chin left on the neck is a second chin
 ENGINE_REACH_CM = 4.0  # a depth farther than this from the fitted head is a failed inversion, not a face
 EASE_CM = 4.0  # hair beside the jaw goes over from head to shoulder in at least this much
 _OPENINGS = (
@@ -30,6 +30,7 @@ class Relief:
 
     head, body: (h, w, 2), both continued everywhere. They agree along the head's edge, except at the jaw.
     edge_px: distance to the head's edge, negative on the head. outward: (h, w, 2) away from it.
+    height_cm: y in the head frame.
     hair_cm: the hair's thickness.
     slivers: 1 on the edge of an ear that the photo hardly shows.
     beard: True where a beard covers the neck.
@@ -39,6 +40,7 @@ class Relief:
     body: Array
     edge_px: Array
     outward: Array
+    height_cm: Array
     hair_cm: Array
     slivers: Array
     beard: Array
@@ -63,7 +65,8 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
         depth_cm += spread(change_cm, front & np.isfinite(change_cm))
     near = np.dstack([_smooth_head(study, depth_cm, front, hair_cm, ears), np.ones_like(ears)])
     front = front | chin
-    edge_px = blur(signed_distance_px(front), 1.6) - JAW_MARGIN_CM * PX_PER_CM
+    edge_px = blur(signed_distance_px(front), 2.2)
+    edge_px -= _jaw_offset_px(study, edge_px, body.covered & ~grow(chin, 2)) + JAW_MARGIN_CM * PX_PER_CM
 
     weight, sideways_cm = np.moveaxis(body.interpolate(np.c_[solid.weight, abs(solid.rest_cm[:, 0])]), 2, 0)
     behind = np.dstack([np.where(body.covered, body.depth_cm, 0), weight])
@@ -71,6 +74,7 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
     rays = camera.lift(study.grid_px, 1.0)
     middle_cm = pose.to_camera(SKULL_CENTRE_CM)
     plane_cm = (middle_cm @ middle_cm) / (rays @ middle_cm).clip(1e-3)
+    height_cm = pose.to_head(rays * np.minimum(near[..., 0], plane_cm)[..., None])[..., 1].astype(np.float32)
     high = pose.to_head(rays * plane_cm[..., None])[..., 1] < EAR_LOBE_CM
     loose = high & (edge_px > 2.5 * PX_PER_CM) & ~body.covered
 
@@ -83,7 +87,34 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
     values = np.where(joined[..., None], near, np.where(loose[..., None], np.dstack([plane_cm, loose]), behind))
     far = spread(values, neck | trunk | joined | loose)
     far[..., 0] += (blur(far[..., 0], 1.5 * PX_PER_CM) - far[..., 0]) * ramp(edge_px, 1.5 * PX_PER_CM, 6 * PX_PER_CM)
-    return Relief(near, blur(far, 1.0), edge_px, gradient(blur(edge_px, PX_PER_CM)), hair_cm, slivers, chin)
+    return Relief(
+        near,
+        blur(far, 1.0),
+        edge_px,
+        gradient(blur(edge_px, PX_PER_CM)),
+        height_cm,
+        hair_cm,
+        slivers * ramp(height_cm, -0.5, 0.7),
+        chin,
+    )
+
+
+def _jaw_offset_px(study: Study, edge_px: Array, over_body: Array) -> Array:
+    """How far outside the model's jaw line the photo's lies: where the brightness changes most."""
+    contrast = abs((gradient(np.log(study.lab[..., 0] + 12)) * gradient(edge_px)).sum(2)).clip(max=0.2)
+    where = over_body & (study.outline[..., 0] < -2)
+    at = Box(
+        *cv2.boundingRect(
+            (grow(where & (abs(edge_px) < 6), 2 * PX_PER_CM) | (edge_px == edge_px.min())).astype(np.uint8)
+        )
+    ).slices
+    offsets_px = np.arange(-4, 5, dtype=np.float32)
+    bands = (1 - abs(edge_px[at][..., None] - offsets_px)).clip(0) * where[at][..., None]
+    strength = blur(bands * contrast[at][..., None], 1.2 * PX_PER_CM) / (blur(bands, 1.2 * PX_PER_CM) + 0.01)
+    odds = (strength + 0.01) ** 4 * np.exp(-((offsets_px / 4) ** 2))
+    offset_px = np.zeros_like(edge_px)
+    offset_px[at] = (odds @ offsets_px) / odds.sum(2)
+    return blur(offset_px, PX_PER_CM / 2)
 
 
 def _smooth_head(study: Study, depth_cm: Array, covered: Array, hair_cm: Array, ears: Array) -> Array:
@@ -94,7 +125,7 @@ def _smooth_head(study: Study, depth_cm: Array, covered: Array, hair_cm: Array, 
     closed_cm = spread(depth_cm, covered & ~grow(openings, 1))
     smooth_cm = blur(cv2.bilateralFilter(closed_cm, 5, 1.0, 1.5), 0.6)
     # Where the surface falls away, the pixel grid makes its depth ripple along the outline.
-    smooth_cm += (blur(closed_cm, 1.8) - smooth_cm) * ramp(blur(covered, 2.0), 0.99, 0.8)
+    smooth_cm += (blur(closed_cm, 2.4) - smooth_cm) * ramp(blur(covered, 2.0), 0.99, 0.8)
     smooth_cm += (blur(closed_cm, 0.8 * PX_PER_CM) - smooth_cm) * blur(ramp(hair_cm, 0.8, 2.5), 2)
     # A real ear's folds are not where the model's are.
     on_ear = (ears > 0.5) & covered

@@ -4,18 +4,21 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from scipy.spatial import cKDTree
 
 from .camera import Camera
 from .fields import blur, gradient, grow, ramp, sample
+from .head.model import head_model
 from .head.solid import Solid
 from .motion import Motion
 from .photo import Array
 from .relief import JAW_STEP_CM, Relief
-from .slack import THROAT_CM, Rim, Sliver, Throat, drag_px, slide_px
+from .slack import THROAT_CM, Rim, Sliver, Throat, drag, emerged, slide, within
 from .study import PX_PER_CM, Study
 
 FINE_CM, COARSE_CM = 0.3, 1.2
 SKIRT_CM = 1.6  # the mesh reaches this far past the outline, to carry stray hairs
+WIDEST_RIM_CM = 4.0
 GRAZING_DEG = 80.0
 STRETCH = (2.0, 3.6)  # the photo's pixels give way to the fill between these
 SIDES = ((0, np.s_[:, 0], 1), (0, np.s_[:, -1], -1), (1, np.s_[0, :], 1), (1, np.s_[-1, :], -1))
@@ -27,8 +30,8 @@ class Sheet:
 
     points_px: in the photo. points_cm: camera frame. weight: 1 with the head, 0 with the chest.
     outside_cm: distance past the person's outline, negative inside. grazing: seen almost edge-on.
-    jaw: True on the head beside the cut. lengths_px: of the edges along rows and down columns; infinite across the cut.
-    ears: 1 on an ear that is always drawn from the photo.
+    jaw: 1 along the jaw line, which is never filled. lengths_px: of the edges along rows and down columns; infinite across the cut.
+    ears: 1 on an ear, which may stretch farther than the rest.
     """
 
     points_px: Array
@@ -66,30 +69,69 @@ def lay_sheet(study: Study, camera: Camera, relief: Relief, solid: Solid) -> She
 
     slope = np.hypot(*np.gradient(depth_cm, rows, columns)) * camera.focal_px / depth_cm
     outside_cm = sample(study.outline[..., 0], grid_px) / PX_PER_CM
-    ears = sample(solid.ears.in_photo, grid_px)
-
-    band_cm = (1.5 * sample(relief.hair_cm, grid_px) + 0.5).clip(0.8, 4.0)
-    share = (
-        ramp(outside_cm / band_cm, -1.0, 0.0)
-        * ramp(weight, 0.6, 1.0)
-        * (1 - sample(blur(solid.ears.sticking_out, 3), grid_px) * 2).clip(0)
+    step_cm = body[..., 0] - head[..., 0]
+    jaw = (
+        ramp(edge_px / PX_PER_CM, 0.3, -0.15)
+        * ramp(edge_px / PX_PER_CM, -1.5, -1.0)
+        * ramp(step_cm, 0.5 * JAW_STEP_CM, 2 * JAW_STEP_CM)
     )
-    band = (weight > 0.6) & (outside_cm < 2 * SKIRT_CM)
-    skull = (solid.weight > 0.95) & (solid.pinna < 0.1) & (solid.rest_cm[:, 2] > 4) & (solid.rest_cm[:, 1] < 6)
-    rim = Rim(np.flatnonzero(band), share[band], outside_cm[band] * PX_PER_CM / study.scale, solid.points_cm[skull])
     return Sheet(
         points_px=(grid_px + 0.5) / study.scale - 0.5 + study.box[:2],
         points_cm=camera.lift(grid_px, depth_cm),
         weight=weight.clip(0, 1),
         outside_cm=outside_cm,
         grazing=(slope > np.tan(np.radians(GRAZING_DEG))) & (side == 0),
-        jaw=on_head & grow(side < 0, 3),
+        jaw=jaw,
         lengths_px=(_lengths_px(grid_px, side, 1) / study.scale, _lengths_px(grid_px, side, 0) / study.scale),
         triangles=grid_triangles(outside_cm < SKIRT_CM),
-        ears=ears,
-        rim=rim,
+        ears=sample(solid.ears.in_photo, grid_px),
+        rim=_rim(study, camera, relief, solid, grid_px, outside_cm),
         throat=_throat(camera, relief, grid_px, ~on_head & (edge_px < THROAT_CM * PX_PER_CM)),
         sliver=_sliver(camera, relief, grid_px, depth_cm),
+    )
+
+
+def _rim(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: Array, outside_cm: Array) -> Rim:
+    model = head_model()
+    count = len(model.mean_cm)
+    points_cm = (solid.points_cm - solid.ears_cm)[:count]
+    triangles = model.triangles[(solid.weight > 0.02)[model.triangles].all(1) & ~solid.invented[model.triangles].any(1)]
+
+    person = cv2.morphologyEx((study.matte > 0.5).astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    contours = cv2.findContours(person, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
+    outline_px = max(contours, key=len, default=np.zeros((1, 1, 2)))[::2, 0].astype(float)
+    flat_px = grid_px.reshape(-1, 2)
+    band = np.flatnonzero(
+        (outside_cm > -WIDEST_RIM_CM) & (outside_cm < 3 * SKIRT_CM) & (sample(relief.edge_px, grid_px) < 12 * PX_PER_CM)
+    )
+    band = band if len(band) else np.zeros(1, np.intp)
+    stops = band[cKDTree(flat_px[band]).query(outline_px)[1]]
+    inside_cm = within(camera.project(points_cm), points_cm[:, 2], triangles, flat_px[stops], PX_PER_CM)[0]
+    ears = blur(solid.ears.sticking_out, 2)
+    free = (abs(outside_cm.ravel()[stops]) < 0.8) & (sample(ears, flat_px[stops]) < 0.5)
+
+    width_cm = (1.5 * sample(relief.hair_cm, flat_px[band]) + 0.5).clip(1.2, WIDEST_RIM_CM)
+    share = ramp(outside_cm.ravel()[band] / width_cm, -1.0, 0.0) * (1 - sample(ears, flat_px[band]))
+    nearest = cKDTree(outline_px).query(flat_px[band])[1]
+    inside_cm = np.where(free, inside_cm.clip(-0.5), np.inf)
+    low = ramp(sample(relief.height_cm, flat_px[band]), 3.5, 5.5)
+    jaw = ramp(sample(relief.height_cm, flat_px[stops]), 3.5, 7.0) * ramp(
+        sample(relief.edge_px, flat_px[stops]) / PX_PER_CM, 2.0, 0.5
+    )
+    shaved = 1 - sample(blur(grow(relief.beard, 3 * PX_PER_CM), PX_PER_CM), flat_px[band])
+    brink = ramp(outside_cm.ravel()[band], -0.9, -0.2) * low * shaved * (1 - sample(ears, flat_px[band]))
+    return Rim(
+        band,
+        share,
+        nearest,
+        stops,
+        2.2 / PX_PER_CM,
+        inside_cm,
+        1 - jaw,
+        brink,
+        points_cm,
+        solid.weight[:count],
+        triangles,
     )
 
 
@@ -109,13 +151,18 @@ def _sliver(camera: Camera, relief: Relief, grid_px: Array, depth_cm: Array) -> 
     return Sliver(np.flatnonzero(at), share[at], outward, cheek_cm, ear_cm)
 
 
-def move(sheet: Sheet, motion: Motion) -> tuple[Array, Array]:
-    """The vertices' pixels and depths after an edit."""
+def move(sheet: Sheet, motion: Motion) -> tuple[Array, Array, Array]:
+    """The vertices' pixels and depths after an edit, and how far each yields, outline and all, to the closed head."""
     moved_px, depth_cm = motion.apply(sheet.points_cm, sheet.weight)
-    flat_px = moved_px.reshape(-1, 2)
-    flat_px[sheet.throat.vertices] += drag_px(sheet.throat, motion)
-    flat_px[sheet.rim.vertices] += slide_px(sheet.rim, flat_px[sheet.rim.vertices], motion)
-    return moved_px, depth_cm
+    flat_px, yields = moved_px.reshape(-1, 2), np.zeros(depth_cm.size)
+    depth_cm = depth_cm.ravel().copy()
+    pull_px, nearer_cm = drag(sheet.throat, motion)
+    flat_px[sheet.throat.vertices] += pull_px
+    depth_cm[sheet.throat.vertices] += nearer_cm
+    push_px, yields[sheet.rim.vertices] = slide(sheet.rim, flat_px, depth_cm, motion)
+    flat_px[sheet.rim.vertices] += push_px
+    yields[sheet.sliver.vertices] = np.maximum(yields[sheet.sliver.vertices], emerged(sheet.sliver, motion))
+    return moved_px, depth_cm.reshape(sheet.weight.shape), yields.reshape(sheet.weight.shape)
 
 
 def stretch(sheet: Sheet, moved_px: Array) -> Array:
@@ -134,10 +181,8 @@ def stretch(sheet: Sheet, moved_px: Array) -> Array:
 def visibility(sheet: Sheet, moved_px: Array) -> Array:
     """(rows, columns): 1 where the photo's pixels serve, 0 where the fill must; feathered, but not into the jaw."""
     ratio = blur(stretch(sheet, moved_px), 0.7)
-    lost = np.maximum(ramp(ratio, *STRETCH), sheet.grazing * ramp(ratio, 1.3, 2.0))
-    return np.asarray(
-        1 - ramp(blur(lost, 0.9), 0.05, 0.8) * (1 - np.maximum(sheet.ears, ramp(blur(sheet.jaw, 0.6), 0.1, 0.6)))
-    )
+    lost = np.maximum(ramp(ratio / (1 + 1.5 * sheet.ears), *STRETCH), sheet.grazing * ramp(ratio, 1.3, 2.0))
+    return np.asarray(1 - ramp(blur(lost, 0.9), 0.05, 0.8) * (1 - sheet.jaw))
 
 
 def _lengths_px(grid_px: Array, side: Array, axis: int) -> Array:

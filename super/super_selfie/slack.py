@@ -3,30 +3,43 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d
+from scipy.ndimage import gaussian_filter1d
 
-from .fields import ramp
-from .head.solid import SKULL_CENTRE_CM
+from .fields import blur, gradient, ramp, sample, signed_distance_px
+from .mesh import unit
 from .motion import Motion
-from .photo import Array
+from .photo import Array, Box
+from .raster import rasterise
 
-DIRECTIONS = 72
+MOST_SLIDE_CM = 3.0
+RIM_SMOOTHING_CM = 1.0
+PLAN_PX_PER_CM = 4.0
 THROAT_CM, SHADOW_CM = 4.5, 1.1
 NECK_GIVE_CM = 1.8
 
 
 @dataclass(frozen=True, eq=False)
 class Rim:
-    """The band along the head's outline. It slides out over the sides of the skull as they come into view.
+    """The band along the outline of head and neck. It slides out over their hidden sides as those come into view.
 
-    vertices: (R,) in the flattened sheet. share: (R,) 1 at the outline. beyond_px: (R,) past the outline.
-    skull_cm: (S, 3) the closed head, in the camera frame.
+    vertices, share: (R,) in the flattened sheet, and 1 at the outline. nearest: (R,) the stop that each follows.
+    stops: (S,) vertices in order along the outline, `spacing_cm` apart. inside_cm: (S,) how far within the closed head
+    each starts; infinite for one that must stay as it is. slides: (S,) 0 along the jaw, whose shape must not change:
+    what comes into view there is neck, and the (R,) `brink` yields to the closed head instead.
+    points_cm, weight, triangles: the closed head, coarse.
     """
 
     vertices: Array
     share: Array
-    beyond_px: Array
-    skull_cm: Array
+    nearest: Array
+    stops: Array
+    spacing_cm: float
+    inside_cm: Array
+    slides: Array
+    brink: Array
+    points_cm: Array
+    weight: Array
+    triangles: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,33 +71,52 @@ class Sliver:
     ear_cm: Array
 
 
-def slide_px(rim: Rim, moved_px: Array, motion: Motion) -> Array:
-    """(R, 2) to add to the rim, given where the edit took those vertices."""
-    one = np.array(1.0)
-    centre_px = motion.apply(motion.pose.to_camera(SKULL_CENTRE_CM), one)[0]
-    turns, radii_px = _polar(moved_px - centre_px)
-    near = rim.beyond_px < 0.4 * _px_per_cm(motion)
-    have_px = _farthest_px(turns[near], (radii_px - rim.beyond_px.clip(0))[near])
-    need_px = _farthest_px(*_polar(motion.apply(rim.skull_cm, one)[0] - centre_px))
-    gap_px = np.where(have_px > 0, need_px - have_px, 0).clip(0)
-    gap_px = gaussian_filter1d(maximum_filter1d(gap_px, 3, mode="wrap"), 1.5, mode="wrap")
-    push_px = np.interp(turns, np.arange(DIRECTIONS) + 0.5, gap_px, period=DIRECTIONS) * rim.share
-    return np.asarray((moved_px - centre_px) * (push_px / np.maximum(radii_px, 1e-6))[:, None])
+def slide(rim: Rim, moved_px: Array, depth_cm: Array, motion: Motion) -> tuple[Array, Array]:
+    """(R, 2) to add to the rim and (R,) how far it yields, given where the edit took all the sheet's vertices."""
+    head_px, head_cm = motion.apply(rim.points_cm, rim.weight)
+    inside_cm, outward, surface_cm = within(head_px, head_cm, rim.triangles, moved_px[rim.stops], _px_per_cm(motion))
+    # On the side that turns away, the outline goes behind the head, and stays there.
+    gap_cm = (inside_cm - rim.inside_cm).clip(0, MOST_SLIDE_CM) * ramp(depth_cm[rim.stops] - surface_cm, 3.0, 1.5)
+    sigma = RIM_SMOOTHING_CM / rim.spacing_cm
+    push_cm = (
+        gaussian_filter1d(outward * (gap_cm * rim.slides)[:, None], sigma, axis=0, mode="wrap") * rim.slides[:, None]
+    )
+    left_cm = gaussian_filter1d(gap_cm - np.hypot(*push_cm.T), sigma / 2, mode="wrap")
+    return push_cm[rim.nearest] * (rim.share * _px_per_cm(motion))[:, None], ramp(left_cm, 0.15, 0.45)[
+        rim.nearest
+    ] * rim.brink
 
 
-def drag_px(throat: Throat, motion: Motion) -> Array:
-    """(T, 2) to add to the throat. A jaw that comes down slides over the neck instead.
+def within(mesh_px: Array, depth_cm: Array, triangles: Array, points_px: Array, px_per_cm: float) -> tuple[Array, ...]:
+    """For each point: how far it is inside a mesh's picture, the way out, and the mesh's depth there."""
+    used_px = mesh_px[triangles[:, 0]]
+    corner_px, extent_px = used_px.min(0) - 2 * px_per_cm, np.ptp(used_px, 0) + 4 * px_per_cm
+    scale = min(PLAN_PX_PER_CM / px_per_cm, 400 / extent_px.max())
+    drawn = rasterise(
+        (mesh_px - corner_px) * scale, depth_cm, triangles, Box(0, 0, *np.ceil(extent_px * scale).astype(int))
+    )
+    distance_px = blur(signed_distance_px(drawn.covered), 1.2)
+    found = sample(
+        np.dstack([distance_px, gradient(distance_px), drawn.depth_cm.clip(max=1e4)]), (points_px - corner_px) * scale
+    )
+    return -found[:, 0] / (scale * px_per_cm), unit(found[:, 1:3]), found[:, 3]
+
+
+def drag(throat: Throat, motion: Motion) -> tuple[Array, Array]:
+    """Pixels and depths to add to the throat. A jaw that comes down slides over the neck instead.
 
     The whole throat gives a little. The rest of a wide gap pulls the shadow apart, and the fill takes over there.
     """
-    jaw_px, neck_px = motion.apply(throat.ends_cm, throat.weights)[0]
+    (jaw_px, neck_px), (jaw_cm, neck_cm) = motion.apply(throat.ends_cm, throat.weights)
     gap_px = jaw_px - neck_px
     length_px = np.maximum(np.hypot(*gap_px.T), 1e-9)
     opening = ramp(-(gap_px * throat.outward).sum(1) / length_px, -0.8, -0.1)
     give_px = NECK_GIVE_CM * _px_per_cm(motion)
     eased = give_px * np.tanh(length_px / give_px) / length_px
     share = eased * (1 - throat.below_cm / THROAT_CM) ** 1.3 + (1 - eased) * ramp(throat.below_cm, SHADOW_CM, 0.0)
-    return np.asarray(gap_px * (share * opening)[:, None])
+    # An opened gap shows the underside of the chin, which is no deeper than the jaw.
+    opened = ramp(opening * length_px / give_px, 0.0, 0.15)
+    return gap_px * (share * opening)[:, None], (jaw_cm - neck_cm) * (1.5 * share).clip(0, 1) * opened * opening
 
 
 def emerged(sliver: Sliver, motion: Motion) -> Array:
@@ -96,13 +128,3 @@ def emerged(sliver: Sliver, motion: Motion) -> Array:
 
 def _px_per_cm(motion: Motion) -> float:
     return motion.camera.focal_px / motion.pose.distance_cm
-
-
-def _polar(offsets_px: Array) -> tuple[Array, Array]:
-    return (np.arctan2(offsets_px[:, 1], offsets_px[:, 0]) / (2 * np.pi) + 0.5) * DIRECTIONS, np.hypot(*offsets_px.T)
-
-
-def _farthest_px(turns: Array, radii_px: Array) -> Array:
-    farthest_px = np.zeros(DIRECTIONS)
-    np.maximum.at(farthest_px, turns.astype(np.intp) % DIRECTIONS, radii_px)
-    return farthest_px

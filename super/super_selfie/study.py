@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from .camera import EYE_SPACING_CM, Camera
-from .fields import gradient, pixel_grid, ramp, sample, signed_distance_px
+from .fields import blur, gradient, pixel_grid, ramp, sample, signed_distance_px
 from .photo import Array, Box, Photo, display, resize
 from .raster import Fragments, rasterise
 from .vision.mesh import eye_spacing_px
@@ -73,6 +73,21 @@ class Study:
     @cached_property
     def lab(self) -> Array:
         return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2Lab).astype(np.float32) - np.float32([0, 128, 128])
+
+    @cached_property
+    def roughness(self) -> Array:
+        """(h, w) float32: the local contrast of fine detail. Skin has about 0.01, a beard 0.1."""
+        level = np.log(self.lab[..., 0] + 12)
+        return np.asarray(np.sqrt(blur((level - blur(level, 1.0)) ** 2, 1.5)))
+
+    @cached_property
+    def plainest(self) -> Array:
+        """The least roughness on the person nearby: that of the material, without the edges that cross it."""
+        on_person = np.where(self.matte > 0.9, self.roughness, np.float32(0.2))
+        least = cv2.erode(on_person, np.ones((9, 9), np.uint8))
+        # On skin, anything but the cheeks' pores would read as a scar.
+        cheeks = np.median(sample(least, self.landmarks_px[BARE_SKIN]))
+        return np.where(least < 0.03, np.minimum(least, cheeks), least)
 
     @cached_property
     def skin(self) -> Array:

@@ -15,8 +15,8 @@ from .raster import rasterise
 from .study import PX_PER_CM
 
 HEAD_REACH_CM = 19.0
-LEAST_MATCH = 0.5
-MOST_MISMATCH = 0.25
+LEAST_MATCH = -1
+MOST_MISMATCH = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +66,7 @@ def _witness(main: Likeness, other: Likeness, pose: Pose, overlap: Overlap, high
     main_cm = main.pose.to_head(main.sheet.points_cm)
     outward = _outward(main_cm)
     apart = max(float(np.linalg.norm(theirs - own)), 0.1)
-    better = ramp(outward @ (theirs - own) / apart, 0.25, 0.5) * ramp(outward @ own, 0.8, 0.66)
+    better = ramp(outward @ (theirs - own) / apart, 0.25, 0.5) * ramp(outward @ own + 0.25 * (other is main), 0.8, 0.66)
     better *= ramp(main.sheet.weight, 0.4, 0.8) * ramp(-main_cm[..., 1], min(highest_cm, 99), min(highest_cm, 99) - 1.5)
     return Witness(other, points_cm, trust, sample(overlap.gain, points_px).reshape(*trust.shape, -1), better, theirs)
 

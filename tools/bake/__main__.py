@@ -4,7 +4,7 @@ from super_selfie.distance import NEARNESS_FILE
 from super_selfie.head.model import MODEL_FILE
 
 from .binding import bind
-from .bust import bake_bust, deepened
+from .bust import bake_bust, lifelike
 from .nearness import learn_nearness
 from .sitters import openness, sitters
 
@@ -14,7 +14,7 @@ bust = bake_bust()
 sky = openness(bust)
 people = list(sitters(bust, sky, SITTERS))
 arrays = bust.arrays | {"openness": sky} | bind(people, bust.arrays["mean_cm"], bust.arrays["twin"])
-arrays["mean_cm"] = deepened(arrays["mean_cm"])
+arrays = lifelike(arrays)
 for name in ("shapes_cm", "expressions_cm", "openness"):
     arrays[name] = arrays[name].astype(np.float16)
 np.savez_compressed(MODEL_FILE, **arrays)

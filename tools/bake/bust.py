@@ -15,7 +15,7 @@ from scipy.sparse.linalg import spsolve
 from scipy.spatial import cKDTree
 
 from super_selfie import mesh
-from super_selfie.camera import EYE_SPACING_CM
+from super_selfie.camera import EYE_SPACING_CM, turn
 from super_selfie.photo import Array
 
 SAMPLES = 1500
@@ -100,10 +100,16 @@ def bake_bust() -> Bust:
     return Bust(arrays, pick @ _lips(body), eyeballs, mouth, np.asarray(smile_cm))
 
 
-def deepened(mean_cm: Array) -> Array:
-    """anny's face is flat: 10.8 cm from ear canal to nose tip, where adults have about 12. Its skull is too long."""
-    z_cm = mean_cm[:, 2]
-    return np.asarray(np.c_[mean_cm[:, :2], z_cm + 0.12 * np.interp(z_cm, [-5, 9, 20], [-5, 9, -2])])
+def lifelike(arrays: dict[str, Array]) -> dict[str, Array]:
+    """Corrects two habits of anny's average head.
+
+    Its face is flat, 10.8 cm from ear canal to nose tip where adults have about 12, on too long a skull. And it stands
+    with the ear canals level with the eye sockets, while people who look straight ahead carry the chin a little higher.
+    """
+    mean_cm = arrays["mean_cm"].copy()
+    mean_cm[:, 2] += 0.12 * np.interp(mean_cm[:, 2], [-5, 9, 20], [-5, 9, -2])
+    lengths = {name: values for name, values in (arrays | {"mean_cm": mean_cm}).items() if name.endswith("_cm")}
+    return arrays | {name: values @ turn(0, 4, 0).T for name, values in lengths.items() if values.ndim > 1}
 
 
 def _part(body: Any, *names: str) -> Array:

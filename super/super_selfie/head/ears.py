@@ -10,7 +10,7 @@ from ..study import PX_PER_CM, Study
 from .fit import Fit
 from .model import head_model
 
-SEEN_CM2 = 2.2  # with less in view, the photo's ear would be smeared
+SEEN_CM2 = 3.0  # with less in view, the photo's ear would be smeared
 CLEAR_CM2 = 5.0  # with more hair or hat around it, the outline is theirs
 UNSEEN_CLEAR_CM2 = 1.5
 

@@ -12,10 +12,11 @@ from ..motion import Motion
 from ..person import HeadView
 from ..photo import Array
 from ..study import Study
+from .model import head_model
 from .solid import Solid
 from .texture import complete
 
-INSET_CM = 0.3
+SLACK_CM = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,22 +28,22 @@ class ModelHead:
     triangles: Array
     colours: Array
     donors: Donors
+    outlining: Array
 
     @classmethod
     def of(cls, study: Study, camera: Camera, solid: Solid, beard: Array, pixels: Array) -> "ModelHead":
         """`camera` and the float32 work `pixels` are the study's."""
-        colours, skin = complete(study, camera, solid, beard, pixels)
-        donors = choose_donors(
-            study, camera.project(solid.points_cm), colours, skin * ramp(solid.hair_cm, 1.2, 0.6), pixels
-        )
-        # Drawn a little small, so that the photo's own soft edge stays the outline.
-        points_cm = (
-            solid.points_cm
-            - solid.ears_cm
-            - solid.normals * (INSET_CM * (1 - solid.invented) * ramp(solid.hair_cm, -0.6, 0.6))[:, None]
-        )
-        return cls(points_cm, solid.weight, np.ascontiguousarray(solid.triangles), colours, donors)
+        colours, roughness = complete(study, camera, solid, beard, pixels)
+        donors = choose_donors(study, camera.project(solid.points_cm), colours, roughness, pixels)
+        model = head_model()
+        y_cm = solid.rest_cm[:, 1]
+        ear = solid.invented | ((model.subdivision @ (model.ear & solid.ears.invented) > 0.5) & (y_cm > 1.5))
+        neck = ramp(y_cm, 2.0, 4.0) * (solid.pinna < 0.05)
+        # The skull is a little large, to colour all within the photo's outline; the neck small, to stay behind it.
+        points_cm = solid.points_cm - solid.ears_cm + solid.normals * (SLACK_CM * (1 - 2.2 * neck) * ~ear)[:, None]
+        outlining = (ear | ((neck > 0.7) & (solid.weight > 0.02)))[solid.triangles].all(1)
+        return cls(points_cm, solid.weight, np.ascontiguousarray(solid.triangles), colours, donors, outlining)
 
     def view(self, motion: Motion, quick: bool) -> HeadView:
         moved = Mesh(*motion.apply(self.points_cm, self.weight), self.triangles)
-        return HeadView(moved, motion.camera.project(self.points_cm), self.colours, self.donors)
+        return HeadView(moved, motion.camera.project(self.points_cm), self.colours, self.donors, self.outlining)

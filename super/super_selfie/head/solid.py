@@ -68,7 +68,7 @@ def solid_head(study: Study, fit: Fit) -> Solid:
     rest_cm, weight = fine[:, 3:6], fine[:, 6]
     kept = (weight > 0.3) | ((abs(rest_cm[:, 0]) < COLLAR_CM[0]) & (rest_cm[:, 1] < COLLAR_CM[1]))
     points_cm, moved_cm = _inside_outline(
-        study, fit.camera, fine[:, :3], kept, _rounding_cm(fit, fine[:, :3]) * ramp(weight, 0.5, 0.9)
+        study, fit.camera, fine[:, :3], kept, _rounding_cm(fit, fine[:, :3]) * ramp(weight, 0.1, 0.6)
     )
     upper = (kept & ((moved_cm < 1) | (weight > 0.5)))[model.fine_triangles].all(1)
     normals = mesh.normals(points_cm, model.fine_triangles)

@@ -17,7 +17,7 @@ CLEAR_PX = 1.4  # this far inside the outline, a pixel holds no background
 
 
 def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: Array) -> tuple[Array, Array]:
-    """(M, C) tones in the units of `pixels`, a float32 picture of the study's size, and (M,) how much each is skin."""
+    """(M, C) tones in the units of `pixels`, a float32 picture of the study's size, and (M,) how rough each is."""
     model = head_model()
     count = len(model.mean_cm)
     points_px = camera.project(solid.points_cm)
@@ -35,10 +35,10 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     ear = solid.pinna > 0.3
     skin = sample(study.skin, inside_px) * known
     shade = _shade(solid, found, skin * ~ear)
-    tones, trust = np.c_[found / shade, sample(study.skin, inside_px)], known * ~ear
+    tones, trust = np.c_[found / shade, sample(study.plainest, inside_px)], known * ~ear
     _, y_cm, z_cm = solid.rest_cm.T
     crown = trust * limb * (y_cm < -2)
-    back = (1 - trust) * ramp(0.9 * z_cm - y_cm, 7.0, 9.5) * on_head * ~ear * 0.1 * crown.any()
+    back = (1 - trust) * ramp(0.9 * z_cm - y_cm, 8.0, 10.5) * on_head * ~ear * 0.1 * crown.any()
     hair = np.median(tones[crown >= 0.5 * crown.max()], 0)
     tones_or_hair = (tones * trust[:, None] + hair * back[:, None]) / np.maximum(trust + back, 1e-9)[:, None]
     # Apart, so that a beard does not run down the neck, nor a collar up the jaw.
@@ -48,7 +48,7 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     )
     colours = neck + (head - neck) * ramp(solid.weight, 0.8, 0.99)[:, None]
     colours = colours + (tones - colours) * (0.6 * seen * trust)[:, None]
-    return _with_ears(solid, colours[:, :-1] * shade, found, skin).astype(np.float32), np.maximum(colours[:, -1], ear)
+    return _with_ears(solid, colours[:, :-1] * shade, found, skin).astype(np.float32), colours[:, -1] * ~ear
 
 
 def _unobstructed(study: Study, camera: Camera, solid: Solid, points_px: Array) -> Array:
@@ -60,7 +60,11 @@ def _unobstructed(study: Study, camera: Camera, solid: Solid, points_px: Array) 
 
 def _shade(solid: Solid, found: Array, skin: Array) -> Array:
     """(M, 1) how the light falls, as far as the seen skin tells: from which side, and how dark the hollows are."""
-    terms = np.c_[solid.normals[:, :2], np.log(head_model().openness.astype(float).clip(0.3))]
+    model = head_model()
+    flat = (model.subdivision @ model.ear > 0.01) & ~solid.invented
+    terms = np.c_[
+        solid.normals[:, :2] * ~flat[:, None], np.log(np.where(flat, 0.9, model.openness.astype(float).clip(0.3)))
+    ]
     usual = np.array([0.0, -0.15, 0.5])
     level = np.log(abs(found[:, :3]).mean(1) + 0.02 * abs(found).mean() + 1e-9) - terms @ usual
     share = skin / max(skin.sum(), 1e-9)
@@ -83,6 +87,6 @@ def _with_ears(solid: Solid, colours: Array, found: Array, skin: Array) -> Array
     for side in (-1, 1):
         cheek = (x_cm * side > 4.5) & (abs(y_cm - 2) < 2.5) & (z_cm < 6)
         trust = skin * ((solid.pinna > 0.3) * (x_cm * side > 0) + 0.3 * cheek + 1e-4 * (z_cm < 2)) + 1e-12
-        share = (ramp(solid.pinna, 0.0, 0.6) * (x_cm * side > 0))[:, None]
+        share = (ramp(solid.pinna, 0.0, 0.6) * (x_cm * side > 0) * solid.invented[x_cm * side > 0].any())[:, None]
         colours = colours + (trust @ found / (trust @ shade) * shade - colours) * share
     return colours
