@@ -108,6 +108,7 @@ def test_any_file_gives_the_same_edit_as_the_clean_photo(portrait_pixels):
     with_exif(picture.transpose(Image.Transpose.FLIP_LEFT_RIGHT), "mirrored.TIF", orientation=2)
     picture.convert("RGBA").save("alpha.png")
     picture.convert("L").save("grey.png")
+    picture.convert("L").convert("RGB").save("grey as rgb.png")
     picture.save("wrong.png", "WEBP", lossless=True)
     cv2.imwrite("deep.tif", portrait_pixels[..., ::-1].astype(np.uint16) * 257)
     call("rotate", *files(), "-o", "out", "--yaw", "12", "--from", "40")
@@ -119,7 +120,7 @@ def test_any_file_gives_the_same_edit_as_the_clean_photo(portrait_pixels):
     assert pixels("out/deep.tif").dtype == np.uint16 and pixels("out/alpha.png").shape[2] == 4
     assert np.abs(pixels("out/deep.tif") / 257 - clean).mean() < change / 10
     assert np.abs(pixels("out/alpha.png")[..., :3] - clean.astype(float)).mean() < change / 10
-    assert np.abs(pixels("out/grey.png") - cv2.cvtColor(clean, cv2.COLOR_RGB2GRAY).astype(float)).mean() < change / 2
+    assert np.abs(pixels("out/grey.png") - pixels("out/grey as rgb.png")[..., 0].astype(float)).mean() < change / 10
 
 
 def test_bad_files_do_not_stop_a_batch():
