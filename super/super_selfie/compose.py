@@ -32,7 +32,7 @@ class Easel:
 class Figure:
     """One person, moved.
 
-    The photo's traits are its visibility, 1 + the distance moved in pixels, and how far it yields to a witness. A witness is another view of the
+    The photo's traits are its visibility, 1 + the distance moved in pixels, how far it yields, and how far to a witness. A witness is another view of the
     person; its traits are how far to trust it, then a gain for each channel. extent_px: (2, 2), the corners of all that can change.
     """
 
@@ -46,7 +46,6 @@ class Figure:
 def compose(easel: Easel, figure: Figure, whole_fill: bool) -> None:
     """With `whole_fill`, draw the head under a white mask too, for a user who paints it black."""
     soft_px = max(1, round(EDGE_CM * figure.px_per_cm))
-    yielding = figure.head.outlining.any() or figure.photo.traits[:, 2].any()
     box, halo = easel.box, 2 * soft_px + 1
     rows = max(8 * halo, STRIP_PIXELS // box.width)
     keep = np.zeros(easel.mask.shape, np.uint8) if easel.keep is None else easel.keep
@@ -60,9 +59,7 @@ def compose(easel: Easel, figure: Figure, whole_fill: bool) -> None:
         wanted = (good < 1) | (strip.alpha < 255) | whole_fill
         under = paint(figure.head, head, wanted, 3 if easel.photo.shape[2] >= 3 else 1)
         cover = _soft_inside(head.covered, soft_px)
-        standing = np.zeros_like(cover)
-        if yielding:
-            _standing(head.triangle, figure.head.outlining, strip.traits, cover, standing)
+        standing = _standing(head.triangle, figure.head.outlining, strip.traits, cover)
         for witness in figure.witnesses:
             seen = draw_warped(witness, padded, soft_px)
             _testify(seen.colour, seen.alpha, seen.traits, seen.depth_cm, head.depth_cm, wanted, under, cover, standing)
@@ -104,12 +101,15 @@ def _usable(traits: Array, sheet_cm: Array, head_cm: Array, triangle: Array, out
 
 
 @njit(cache=True, nogil=True)
-def _standing(triangle: Array, outlining: Array, traits: Array, cover: Array, out: Array) -> None:
-    """The closed head's opacity where it makes the outline: on drawn ears, and where the photo has yielded."""
-    for y in range(out.shape[0]):
-        for x in range(out.shape[1]):
+def _standing(triangle: Array, outlining: Array, traits: Array, cover: Array) -> Array:
+    """The closed head's opacity where it makes the outline. Also clears its `cover` where a witness leads."""
+    standing = np.zeros_like(cover)
+    for y in range(cover.shape[0]):
+        for x in range(cover.shape[1]):
             if cover[y, x]:
-                out[y, x] = cover[y, x] * (1 if outlining[triangle[y, x]] else min(1, max(0, 3 * traits[y, x, 2])))
+                cover[y, x] = cover[y, x] * min(1, max(0, 1 - traits[y, x, 3]))
+                standing[y, x] = cover[y, x] * outlining[triangle[y, x]]
+    return standing
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

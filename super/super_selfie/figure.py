@@ -46,13 +46,14 @@ def pose_figure(person: Person, motion: Motion, size: tuple[int, int]) -> Figure
     new = seen_from(motion.new_pose)
     own_miss = np.linalg.norm(new - seen_from(likeness.pose))
     witnesses = sorted(person.witnesses, key=lambda witness: witness.seen_from @ new)
-    leading = [witness.better for witness in witnesses if np.linalg.norm(new - witness.seen_from) < 2 * own_miss]
-    yields = np.maximum.reduce([yields, *leading]).ravel()
-    traits = np.c_[visibility(sheet, moved_px).ravel(), 1 + np.hypot(*(target_px - source_px).T), yields]
+    leading = [witness for witness in witnesses if np.linalg.norm(new - witness.seen_from) < 2 * own_miss]
+    led = np.maximum.reduce([np.zeros_like(yields), *(witness.better for witness in leading)])
+    travel_px = np.hypot(*(target_px - source_px).T).reshape(led.shape)
+    traits = np.dstack([visibility(sheet, moved_px), 1 + travel_px, np.maximum(yields, led), led]).reshape(-1, 4)
     photo = _warped(likeness, size, target_px, depth_cm, sheet.triangles, traits)
 
     head = _painted(person, stage)
-    others = [layer for witness in witnesses if len((layer := _testimony(witness, stage)).mesh.triangles)]
+    others = [_testimony(witness, stage, witness in leading) for witness in witnesses]
     drawn = [layer.mesh.points_px[layer.mesh.triangles[:, 0]] for layer in (photo, head, *others)]
     extent_px = np.vstack([source_px[sheet.triangles[:, 0]], *drawn])
     px_per_cm = likeness.px_per_cm * stage.scale
@@ -90,11 +91,13 @@ def _painted(person: Person, stage: _Stage) -> Painted:
     return Painted(mesh, view.colours, view.donors.chosen, grain, view.outlining, (int(x), int(y)))
 
 
-def _testimony(witness: Witness, stage: _Stage) -> Warped:
+def _testimony(witness: Witness, stage: _Stage, leads: bool) -> Warped:
     other = witness.likeness
     moved_px, depth_cm = stage.motion.apply(witness.points_cm, other.sheet.weight)
     zoom = stage.likeness.px_per_cm / other.px_per_cm
-    trust = witness.trust * blur(ramp(stretch(other.sheet, moved_px) / zoom, *WITNESS_STRETCH[::-1]), 1.0)
+    trust = witness.trust
+    if not leads:
+        trust = trust * blur(ramp(stretch(other.sheet, moved_px) / zoom, *WITNESS_STRETCH[::-1]), 1.0)
     target_px = stage.placed_px(stage.likeness.camera.project(witness.points_cm), moved_px)
     scale = min(1.0, stage.scale * zoom)
     size = (max(2, round(other.camera.width * scale)), max(2, round(other.camera.height * scale)))

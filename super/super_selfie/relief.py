@@ -130,4 +130,4 @@ def _smooth_head(study: Study, depth_cm: Array, covered: Array, hair_cm: Array, 
     # A real ear's folds are not where the model's are.
     on_ear = (ears > 0.5) & covered
     flat_cm = blur(closed_cm * on_ear, PX_PER_CM) / np.maximum(blur(on_ear, PX_PER_CM), 1e-9)
-    return np.asarray(smooth_cm + (flat_cm - smooth_cm) * ears)
+    return np.asarray(smooth_cm + (flat_cm - smooth_cm) * blur(ears, 1.5))

@@ -180,8 +180,10 @@ def stretch(sheet: Sheet, moved_px: Array) -> Array:
 
 def visibility(sheet: Sheet, moved_px: Array) -> Array:
     """(rows, columns): 1 where the photo's pixels serve, 0 where the fill must; feathered, but not into the jaw."""
-    ratio = blur(stretch(sheet, moved_px), 0.7)
-    lost = np.maximum(ramp(ratio / (1 + 1.5 * sheet.ears), *STRETCH), sheet.grazing * ramp(ratio, 1.3, 2.0))
+    ratio = blur(stretch(sheet, moved_px), 1.1)
+    lost = np.maximum(
+        ramp(ratio / (1 + 1.5 * sheet.ears), *STRETCH), sheet.grazing * (1 - sheet.ears) * ramp(ratio, 1.3, 2.0)
+    )
     return np.asarray(1 - ramp(blur(lost, 0.9), 0.05, 0.8) * (1 - sheet.jaw))
 
 

@@ -15,8 +15,9 @@ from .raster import rasterise
 from .study import PX_PER_CM
 
 HEAD_REACH_CM = 19.0
-LEAST_MATCH = -1
-MOST_MISMATCH = 9
+LEAST_MATCH = 0.54
+MATCH_PER_RAD = 0.26  # views from farther apart agree less
+MOST_BEYOND = 0.2
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +25,13 @@ class Overlap:
     """What two views share, in the second one's study.
 
     flow_px: (h, w, 2) from the second's pixels to where the first has the same spot. gain: (h, w, C).
-    match: correlation of the face's fine detail. mismatch: the share of the head whose colour or outline differs.
+    match: how alike they are, up to about 1. beyond: the share of the second's head outside the first's outline.
     """
 
     flow_px: Array
     gain: Array
     match: float
-    mismatch: float
+    beyond: float
 
 
 def seen_from(pose: Pose) -> Array:
@@ -40,7 +41,7 @@ def seen_from(pose: Pose) -> Array:
 def reference_witness(main: Likeness, other: Likeness) -> Witness | None:
     """None if the other photo does not show this person as they look in the main one."""
     overlap = compare(main, other, other.pose)
-    if overlap.match < LEAST_MATCH or overlap.mismatch > MOST_MISMATCH:
+    if overlap.match < LEAST_MATCH or overlap.beyond > MOST_BEYOND:
         return None
     return _witness(main, other, other.pose, overlap, np.inf)
 
@@ -59,7 +60,7 @@ def _witness(main: Likeness, other: Likeness, pose: Pose, overlap: Overlap, high
     own, theirs = seen_from(main.pose), seen_from(pose)
 
     height = ramp(-head_cm[..., 1], min(highest_cm, 99) + 2, min(highest_cm, 99))
-    trust = ramp(_outward(head_cm) @ (theirs - own), -0.08, 0.02) * ramp(other.sheet.weight, 0.05, 0.35) * height
+    trust = ramp(_outward(head_cm) @ (theirs - own), -0.08, 0.02) * _of_head(other, points_px, head_cm) * height
     if other is main:  # nothing mirrored may stand where the photo shows background
         trust *= ramp(_outside_cm(main, points_cm) - other.sheet.outside_cm.clip(0), 2.5, 1.5)
 
@@ -69,6 +70,18 @@ def _witness(main: Likeness, other: Likeness, pose: Pose, overlap: Overlap, high
     better = ramp(outward @ (theirs - own) / apart, 0.25, 0.5) * ramp(outward @ own + 0.25 * (other is main), 0.8, 0.66)
     better *= ramp(main.sheet.weight, 0.4, 0.8) * ramp(-main_cm[..., 1], min(highest_cm, 99), min(highest_cm, 99) - 1.5)
     return Witness(other, points_cm, trust, sample(overlap.gain, points_px).reshape(*trust.shape, -1), better, theirs)
+
+
+def _of_head(likeness: Likeness, points_px: Array, head_cm: Array) -> Array:
+    """1 on the head, the neck's skin and hair that hangs down; 0 on the clothes, which are posed differently."""
+    study, sheet = likeness.study, likeness.sheet
+    lab, skin = (sample(spread(field, study.matte > 0.9), points_px) for field in (blur(study.lab, 1.0), study.skin))
+    behind_ear = (sheet.outside_cm < -0.3) & (head_cm[..., 2] > 10) & (abs(head_cm[..., 1]) < 5) & (sheet.ears == 0)
+    hair = ramp(np.linalg.norm(lab - np.median(lab[behind_ear], 0), axis=2), 55, 35) if behind_ear.any() else 0
+    neck = skin * ramp(sheet.weight, 0.05, 0.35)
+    return np.asarray(
+        np.maximum.reduce([ramp(sheet.weight, 0.5, 0.8), neck, hair * (1 - skin) * ramp(head_cm[..., 1], 24, 20)])
+    )
 
 
 def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:
@@ -111,14 +124,28 @@ def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:
     if main.scene.format.transparent:
         gain[..., -1] = 1
 
-    first, second = (_detail(rgb, shared) for rgb in (study.rgb, sample(main.study.rgb, aligned[..., :2])))
-    match = (first * second * face).sum() / np.sqrt((first**2 * face).sum() * (second**2 * face).sum() + 1e-12)
-    recoloured = np.average(abs(ratio - exposure).max(2) > 0.6, weights=shared + 1e-9)
-    theirs_cm = main.pose.to_camera(
-        pose.to_head(other.sheet.points_cm[(other.sheet.weight > 0.9) & (other.sheet.outside_cm < 0)])
+    theirs, ours, unaligned = (
+        _detail(rgb, shared)
+        for rgb in (study.rgb, *(sample(main.study.rgb, one[..., :2]) for one in (aligned, values)))
     )
-    return Overlap(
-        flow_px, gain.astype(np.float32), float(match), float(recoloured + np.mean(_outside_cm(main, theirs_cm) > 2))
+    # Aligned, any two faces look alike at a glance. One person's agree in the finest detail, in hair and cheeks, and
+    # even before aligning.
+    alike = (
+        _correlation(theirs - blur(theirs, 1.0), ours - blur(ours, 1.0), face),
+        _correlation(theirs, ours, shared * (1 - aligned[..., 3])),
+        _correlation(theirs, unaligned, face),
+    )
+    recoloured = np.average(abs(ratio - exposure).max(2) > 0.6, weights=shared + 1e-9)
+    apart_rad = np.arccos(np.clip(seen_from(pose) @ seen_from(main.pose), -1, 1))
+    match = np.mean(alike) - recoloured + MATCH_PER_RAD * apart_rad
+    head = (other.sheet.weight > 0.9) & (other.sheet.outside_cm < 0)
+    beyond = _outside_cm(main, main.pose.to_camera(pose.to_head(other.sheet.points_cm[head]))) > 2
+    return Overlap(flow_px, gain.astype(np.float32), float(match), float(beyond.sum() / max(len(beyond), 1)))
+
+
+def _correlation(first: Array, second: Array, weight: Array) -> float:
+    return float(
+        (first * second * weight).sum() / np.sqrt((first**2 * weight).sum() * (second**2 * weight).sum() + 1e-12)
     )
 
 

@@ -35,10 +35,17 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     ear = solid.pinna > 0.3
     skin = sample(study.skin, inside_px) * known
     shade = _shade(solid, found, skin * ~ear)
-    tones, trust = np.c_[found / shade, sample(study.plainest, inside_px)], known * ~ear
+    tones, trust = np.c_[found / shade, sample(study.plainest, inside_px)], known * ~solid.invented
     _, y_cm, z_cm = solid.rest_cm.T
     crown = trust * limb * (y_cm < -2)
-    back = (1 - trust) * ramp(0.9 * z_cm - y_cm, 8.0, 10.5) * on_head * ~ear * 0.1 * crown.any()
+    back = (
+        (1 - trust)
+        * ramp(0.9 * z_cm - y_cm, 8.0, 10.5)
+        * on_head
+        * (model.subdivision @ model.ear < 0.01)
+        * 0.1
+        * crown.any()
+    )
     hair = np.median(tones[crown >= 0.5 * crown.max()], 0)
     tones_or_hair = (tones * trust[:, None] + hair * back[:, None]) / np.maximum(trust + back, 1e-9)[:, None]
     # Apart, so that a beard does not run down the neck, nor a collar up the jaw.
