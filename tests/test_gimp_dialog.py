@@ -183,3 +183,15 @@ def test_a_clicked_face_and_a_corrected_distance_belong_to_one_photo(gimp, user,
     wait_for_layers(gimp, source.get_image(), 6)
     repeated = gimp.read(gimp.edited(source.get_image()).result)
     assert np.array_equal(repeated, gimp.read(gimp.run("plug-in-super-undistort", source, distance=120.0)))
+
+
+def test_a_ticked_layer_becomes_a_reference_and_widens_the_yaw(gimp, user, portrait_pixels):
+    reference = user.show(portrait_pixels[:, ::-1])
+    image = user.show(portrait_pixels).get_image()
+    user.open(ROTATE)
+    user.keys("alt+n")
+    user.point(user.screenshot().shape[1] - 200, 535, "click 1")  # the first row: the image opened last
+    user.keys("alt+y", "ctrl+a", "4", "0", "Tab")
+    user.close("alt+o")
+    wait_for_layers(gimp, image, 6)
+    assert {"references": f'"{reference.get_id()}"', "yaw": "40"}.items() <= user.remembered("rotate-head").items()

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import sys
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -12,11 +13,11 @@ import pytest
 from PIL import Image
 
 import super_selfie
-from gimp_driver import REBLEND, ROTATE, UNDISTORT, running_gimp
+from gimp_driver import CONSOLE, REBLEND, ROTATE, UNDISTORT, running_gimp
 from super_link import Session, Subject, launcher
 from super_selfie import Box, Edit, Parts, Photo, Rendering
 from super_selfie.eg3d import status
-from super_server import doctor
+from super_server import doctor, plugin
 from super_server.arrays import to_array
 from super_server.remote import to_picture
 
@@ -423,6 +424,14 @@ def test_reblending_refuses_what_it_would_get_wrong(gimp, edited):
 def test_doctor_sees_that_gimp_loaded_the_plug_in(gimp, monkeypatch):
     monkeypatch.setenv("GIMP3_DIRECTORY", str(gimp.profile))
     assert "GIMP has loaded the plug-in" in next(doctor.examine()).text
+
+
+def test_the_plug_in_loads_when_another_python_is_first_on_the_path(gimp, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIMP3_DIRECTORY", str(tmp_path))
+    plugin.install()
+    path = f"{Path(sys.executable).parent}:/usr/bin"
+    gimp.inside.subprocess.call(["env", f"GIMP3_DIRECTORY={tmp_path}", f"PATH={path}", *CONSOLE, "--quit"])
+    assert all(name.encode() in (tmp_path / "pluginrc").read_bytes() for name in (UNDISTORT, ROTATE, REBLEND))
 
 
 def test_a_missing_launch_file_is_a_sentence_not_a_traceback(gimp, portrait):

@@ -2,6 +2,8 @@
 
 import os
 import shutil
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -146,6 +148,15 @@ def test_doctor_says_why_the_server_is_unreachable(profile, damage, cause, cure)
     damage(server_folder(profile))
     (finding,) = (finding for finding in doctor.examine() if finding.cure)
     assert cause in finding.text and cure in finding.cure
+
+
+def test_doctor_works_when_opencv_cannot_load(profile, home):
+    plugin.install()
+    (home / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object file')")
+    Launch(sys.executable, {"PYTHONPATH": str(home)}).write(server_folder(profile))
+    command = [Path(sys.executable).with_name("super-selfie"), "doctor"]
+    run = subprocess.run(command, env={**os.environ, "PYTHONPATH": str(home)}, capture_output=True, text=True)
+    assert run.returncode == 1 and "libgl1" in run.stdout and "Traceback" not in run.stderr
 
 
 def test_doctor_finds_nothing_wrong_with_a_fresh_install_and_leaves_no_server(profile):

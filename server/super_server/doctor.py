@@ -1,4 +1,4 @@
-"""Find out why a menu entry is missing or the server cannot be reached."""
+"""Find out why a menu entry is missing or the server cannot be reached. Imports nothing that might be the cause."""
 
 import os
 import sys
@@ -13,7 +13,6 @@ from super_selfie.eg3d import status
 
 from .plugin import ENTRY, NAME, NO_PROFILE, NO_PROFILE_CURE, plugin_files, plugin_folder
 from .profiles import find_profiles
-from .remote import private_session
 
 REINSTALL = "Run `super-selfie install-plugin`, then restart GIMP."
 
@@ -30,8 +29,6 @@ def examine() -> Iterator[Finding]:
     profiles = find_profiles()
     if not profiles:
         yield Finding(f"{NO_PROFILE}.", f"{NO_PROFILE_CURE[0].upper()}{NO_PROFILE_CURE[1:]}.")
-        with private_session() as session:
-            yield _try_server(session)
     for profile in profiles:
         yield _plugin_fault(profile) or _registration(profile)
         if plugin_folder(profile).is_dir():
@@ -62,7 +59,7 @@ def _plugin_fault(profile: Path) -> Finding | None:
 
 
 def _registration(profile: Path) -> Finding:
-    """GIMP lists the plug-ins that it could load in `pluginrc`, and writes `sessionrc` whenever it quits."""
+    """GIMP lists the plug-ins that it could load in `pluginrc`."""
     folder = plugin_folder(profile)
     listed = profile / "pluginrc"
     if listed.is_file() and b'"plug-in-super-undistort"' in listed.read_bytes():
@@ -71,8 +68,8 @@ def _registration(profile: Path) -> Finding:
         return Finding(
             f"GIMP has started since the plug-in was installed in {folder}, but could not load it.",
             "If Filters > Development has no Python-Fu either, install GIMP's Python support (python3-gi and "
-            "gir1.2-gimp-3.0 on Debian and Ubuntu), and do not start GIMP from a terminal with a virtual environment "
-            "active. Otherwise start GIMP from a terminal, which shows the plug-in's error.",
+            "gir1.2-gimp-3.0 on Debian and Ubuntu). Otherwise start GIMP from a terminal, which shows the "
+            "plug-in's error.",
         )
     return Finding(f"The plug-in is installed in {folder}; GIMP loads it at its next start.")
 
@@ -82,24 +79,19 @@ def _server(folder: Path) -> Finding:
     was_running = launcher.is_running(folder)
     try:
         with closing(Session(folder)) as session:
-            return _try_server(session)
+            session.warm_up()
+    except LinkError as error:
+        return _explain(str(error), folder)
     finally:
         if not was_running:
             launcher.stop(folder)
-
-
-def _try_server(session: Session) -> Finding:
-    try:
-        session.warm_up()
-    except LinkError as error:
-        return _explain(str(error), session.folder)
     return Finding("The server starts, answers and loads its models.")
 
 
 def _explain(message: str, folder: Path) -> Finding:
     """The link's messages end in advice for a user of the plug-in, which is mostly to come here."""
     cause, _, advice = message.rpartition("; ")
-    if "libGL" in cause or "libglib" in cause or "libgthread" in cause:
+    if any(library in cause for library in ("libGL", "libglib", "libgthread")):
         return Finding(f"{cause}.", "Install the libraries that OpenCV needs (libgl1 and libglib2.0-0 on Debian).")
     if cause and "doctor" not in advice:
         return Finding(f"{cause}.", advice[0].upper() + advice[1:])

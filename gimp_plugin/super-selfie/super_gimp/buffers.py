@@ -85,6 +85,11 @@ def read_scaled(buffer: Gegl.Buffer, width: int, height: int, format_name: str) 
     return bytes(buffer.get(Gegl.Rectangle.new(0, 0, width, height), scale, format_name, Gegl.AbyssPolicy.CLAMP))
 
 
+def read_for_display(buffer: Gegl.Buffer, width: int, height: int) -> bytes:
+    """8-bit sRGB with alpha, at that size."""
+    return read_scaled(buffer, width, height, "R'G'B'A u8")
+
+
 def _strips(box: Box, form: Format) -> Iterator[tuple[Gegl.Rectangle, slice]]:
     """Bands of rows, and where each lies in the box's bytes."""
     x, y, width, height = box

@@ -11,7 +11,6 @@ from . import buffers
 from .previewer import Frame, fit
 from .source import Source
 
-DISPLAY = "R'G'B'A u8"  # sRGB, which the preview area converts for the monitor
 SMALLEST_PX = 360
 GRIP_PX = 6
 TINT = bytes([255, 0, 170, 255])
@@ -52,7 +51,6 @@ class Canvas(Gtk.Overlay):
         pad.connect("button-press-event", self._pressed)
         pad.connect("motion-notify-event", self._moved)
         pad.connect("button-release-event", self._released)
-        self._pad = pad
         self.add_overlay(pad)
         self.connect("get-child-position", self._place)
 
@@ -89,7 +87,7 @@ class Canvas(Gtk.Overlay):
         if not width:
             return
         frame, area, form, kind = self._frame, self._area, self._source.format.for_server, Gimp.ImageType.RGBA_IMAGE
-        after = buffers.read_scaled(self._after, width, height, DISPLAY)
+        after = buffers.read_for_display(self._after, width, height)
         if frame and self._show_fill:
             mask = buffers.read_scaled(
                 buffers.to_buffer(frame.after.mask, form.for_mask), *self._size, form.for_mask.name
@@ -99,7 +97,7 @@ class Canvas(Gtk.Overlay):
         else:
             area.draw(0, 0, width, height, kind, after, 4 * width)
         if frame and frame.before:
-            before = buffers.read_scaled(buffers.to_buffer(frame.before.picture, form), width, height, DISPLAY)
+            before = buffers.read_for_display(buffers.to_buffer(frame.before.picture, form), width, height)
             area.draw(0, 0, self._divider_px, height, kind, before, 4 * width)
             area.fill(self._divider_px, 0, 1, height, *DIVIDER)
         if frame and len(frame.analysis.faces) > 1:

@@ -1,10 +1,11 @@
 """The settings beside the preview."""
 
-from gi.repository import Gimp, GimpUi, GObject, Gtk, Pango
+from gi.repository import GdkPixbuf, Gimp, GimpUi, GLib, GObject, Gtk, Pango
 
 from super_link import Analysis, Face
 
-from . import limits, tags
+from . import buffers, limits, tags
+from .previewer import fit
 from .settings import Settings
 from .stack import all_layers
 
@@ -131,7 +132,9 @@ class Controls(Gtk.Box):
         label = Gtk.Label(label=self._config.find_property("engine").get_nick(), use_underline=True)
         label.set_mnemonic_widget(choice)
         self._config.connect("notify::engine", lambda *_: self._engine.set_text(""))
-        return column(row(label, choice), self._scale("steps", 0), self._engine)
+        steps = self._scale("steps", 0)
+        steps.set_scale_limits(0, 500)
+        return column(row(label, choice), steps, self._engine)
 
     def _follow_config(self) -> None:
         values = self._config.props
@@ -181,7 +184,7 @@ class References(Gtk.Expander):
 
     def _tick(self, layer: Gimp.Layer) -> Gtk.Widget:
         thumbnail = Gtk.Image(width_request=THUMBNAIL_PX, height_request=THUMBNAIL_PX)
-        thumbnail.connect("realize", _load_thumbnail, layer)  # only once the list is opened
+        thumbnail.connect("map", _load_thumbnail, layer)  # only once the list is opened
         name = Gtk.Label(label=layer.get_name(), ellipsize=Pango.EllipsizeMode.MIDDLE, max_width_chars=24)
         tick = self._ticks[layer] = Gtk.CheckButton(child=row(thumbnail, name))
         tick.set_tooltip_text(layer.get_image().get_name())
@@ -203,5 +206,9 @@ class References(Gtk.Expander):
 
 
 def _load_thumbnail(thumbnail: Gtk.Image, layer: Gimp.Layer) -> None:
-    if layer.is_valid():
-        thumbnail.set_from_pixbuf(layer.get_thumbnail(THUMBNAIL_PX, THUMBNAIL_PX, Gimp.PixbufTransparency.SMALL_CHECKS))
+    """Not `layer.get_thumbnail`, which fails above 8 bits in GIMP 3.0."""
+    if layer.is_valid() and not thumbnail.get_pixbuf():
+        width, height = fit(buffers.bounds(layer), (THUMBNAIL_PX, THUMBNAIL_PX))
+        data = GLib.Bytes.new(buffers.read_for_display(layer.get_buffer(), width, height))
+        rgb = GdkPixbuf.Colorspace.RGB
+        thumbnail.set_from_pixbuf(GdkPixbuf.Pixbuf.new_from_bytes(data, rgb, True, 8, width, height, 4 * width))

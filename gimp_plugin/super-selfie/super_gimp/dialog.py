@@ -13,7 +13,7 @@ from .previewer import Event, Frame, Previewer, Request, Step, fit
 from .settings import Settings
 
 SCREEN_SHARE = 0.92  # of the monitor's width and height
-MARGINS_PX = (WIDTH_PX + 40, 210)  # all of the dialog but the preview
+MARGINS_PX = (WIDTH_PX + 60, 210)  # all of the dialog but the preview
 SETTINGS_HEIGHT_PX = 700  # a dialog this tall shows every setting without scrolling
 
 
