@@ -37,7 +37,7 @@ def anchors(sheet: Sheet, moved_px: Array, camera: Camera) -> list[Anchor]:
         source_px = sheet.points_px[edge]
         pull_px = ((moved_px[edge][:, axis] - edge_px) * inward).clip(0) * (sheet.outside_cm[edge] < 0.5)
         if abs(source_px[0, axis] - edge_px) < 0.01 and pull_px.max() > 0.01:
-            along_px = np.linspace(*source_px[[0, -1], 1 - axis], _SAMPLES)
+            along_px = np.linspace(source_px[0, 1 - axis], source_px[-1, 1 - axis], _SAMPLES)
             soft = max(1.0, pull_px.max() / (along_px[1] - along_px[0]))
             widened_px = maximum_filter1d(np.interp(along_px, source_px[:, 1 - axis], pull_px), 2 * int(2 * soft) + 3)
             found.append(Anchor(axis, edge_px, inward, along_px, gaussian_filter1d(widened_px, soft, truncate=2)))

@@ -52,7 +52,7 @@ def _blend_tile(warp: Array, fill: Array, mask: Array, where: tuple[Array, Array
     quicker = slow * slow * (3 - 2 * slow)
     quickest = quicker * quicker * (3 - 2 * quicker)
     mixed = base[where] * unit + quickest * (fine - middle) + quicker * (middle - coarse) + slow * coarse
-    return stored.from_work(mixed[None])[0]
+    return np.asarray(stored.from_work(mixed[None])[0])
 
 
 def _levels(image: Array, where: tuple[Array, Array]) -> list[Array]:

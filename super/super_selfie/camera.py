@@ -44,7 +44,8 @@ class Camera:
     def lift(self, points_px: Array, depth_cm: Array | float) -> Array:
         """(..., 2) pixels at a z depth to (..., 3) camera-frame points."""
         slope = (points_px - np.array(self.centre_px)) / self.focal_px
-        return np.concatenate([slope, np.ones_like(slope[..., :1])], -1) * np.asarray(depth_cm)[..., None]
+        rays = np.concatenate([slope, np.ones_like(slope[..., :1])], -1)
+        return np.asarray(rays * np.asarray(depth_cm)[..., None])
 
     def window(self, x: float, y: float, scale: float, width: int, height: int) -> "Camera":
         """The same view in a picture that starts at pixel (x, y) and is magnified by `scale`."""

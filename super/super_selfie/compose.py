@@ -32,8 +32,9 @@ class Easel:
 class Figure:
     """One person, moved.
 
-    The photo's traits are its visibility, 1 + the distance moved in pixels, how far it yields, and how far to a witness. A witness is another view of the
-    person; its traits are how far to trust it, then a gain for each channel. extent_px: (2, 2), the corners of all that can change.
+    The photo's traits: its visibility; 1 + the distance moved in pixels; how far it yields, outline and all; and how
+    far it yields to a witness. A witness's traits: how far to trust it, then a gain for each channel.
+    extent_px: (2, 2), the corners of all that can change.
     """
 
     photo: Warped
@@ -84,7 +85,7 @@ def _soft_inside(covered: Array, soft_px: int) -> Array:
     size = (2 * soft_px + 1,) * 2
     solid = covered.view(np.uint8) * np.uint8(255)
     blurred = cv2.blur(cv2.blur(solid, size), size) if soft_px > 1 else cv2.GaussianBlur(solid, (5, 5), 0)
-    return cv2.addWeighted(blurred, 2.3, blurred, 0, -1.3 * 255) & solid
+    return cv2.bitwise_and(cv2.addWeighted(blurred, 2.3, blurred, 0, -1.3 * 255), solid)
 
 
 @njit(cache=True, nogil=True)

@@ -1,7 +1,7 @@
 """Which lens took the photo, and so how far away each face was.
 
-A face's size in the frame fixes distance over focal length. Its shape hints at the distance, but people differ as much
-as 1.3 per metre in 1 / distance does. So the estimate weighs a few accounts of how the photo came about against that hint.
+A face's size in the frame fixes distance over focal length. Its shape hints at the distance, but people differ about
+as much as 40 cm differs from a metre. So the estimate weighs a few accounts of how the photo came about against it.
 """
 
 from collections.abc import Sequence
@@ -80,7 +80,7 @@ def face_shape(landmarks_px: Array, template: Array) -> Array:
     points = landmarks_px[: len(template)] - landmarks_px[: len(template)].mean(0)
     left, _, right = np.linalg.svd(points.T @ template)
     points = points @ left @ right / np.sqrt((points**2).sum(1).mean())
-    return np.ravel(points + points[MIRROR[: len(template)]] * (-1, 1, 1)) / 2
+    return np.ravel((points + points[MIRROR[: len(template)]] * (-1, 1, 1)) / 2)
 
 
 def nearness_per_m(landmarks_px: Array) -> float:

@@ -54,7 +54,7 @@ def pose_figure(person: Person, motion: Motion, size: tuple[int, int]) -> Figure
 
     head = _painted(person, stage)
     others = [_testimony(witness, stage, witness in leading) for witness in witnesses]
-    drawn = [layer.mesh.points_px[layer.mesh.triangles[:, 0]] for layer in (photo, head, *others)]
+    drawn = [mesh.points_px[mesh.triangles[:, 0]] for mesh in (photo.mesh, head.mesh, *(one.mesh for one in others))]
     extent_px = np.vstack([source_px[sheet.triangles[:, 0]], *drawn])
     px_per_cm = likeness.px_per_cm * stage.scale
     return Figure(

@@ -66,13 +66,15 @@ class GeneratedFill:
         )
         triangles = grid_triangles(kept.reshape(side, side))
         mesh = Mesh(motion.new_camera.project(seen_cm), seen_cm[:, 2], triangles[kept[triangles].all(1)])
+        # It may add ears and the sides of the skull; elsewhere its crop would show as a straight edge.
+        beside = (head_cm[:, 1] > -6) & (head_cm[:, 1] < 9)
         colours = (_terms(drawn.colour.reshape(-1, 3)) @ self.to_work).astype(np.float32)
         donors = choose_donors(study, in_study_px, colours, sample(study.plainest, in_study_px), own.pixels)
-        return HeadView(mesh, own.camera.project(before_cm), colours, donors, np.ones(len(mesh.triangles), bool))
+        return HeadView(mesh, own.camera.project(before_cm), colours, donors, beside[mesh.triangles].all(1))
 
 
 def _terms(srgb: Array) -> Array:
-    return np.c_[srgb, srgb**2, np.ones(len(srgb))]
+    return np.column_stack([srgb, srgb**2, np.ones(len(srgb))])
 
 
 def _around_head(camera: Camera, pose: Pose, side_px: int) -> Camera:

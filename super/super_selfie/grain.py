@@ -46,9 +46,8 @@ def choose_donors(study: Study, points_px: Array, tones: Array, roughness: Array
     usual = max(float(np.median(abs(tones))), 1e-4)
 
     def describe(where_px: Array, tone: Array, rough: Array, penalty: Array) -> Array:
-        return np.c_[
-            where_px / (18 * PX_PER_CM), 0.3 * np.log(abs(tone) / usual + 0.15), 1.2 * np.log(rough + 0.01), penalty
-        ]
+        tone = 0.3 * np.log(abs(tone) / usual + 0.15)
+        return np.column_stack([where_px / (18 * PX_PER_CM), tone, 1.2 * np.log(rough + 0.01), penalty])
 
     donor_tones = sample(blur(pixels, side / 4), centres_px).reshape(len(order), -1)
     patches = describe(centres_px, donor_tones, cv2.blur(study.roughness, (side, side))[y, x][order], cost[y, x][order])

@@ -66,9 +66,9 @@ def fragments(mesh: Mesh, box: Box, cull: bool) -> Fragments:
 def draw_warped(layer: Warped, box: Box, soft_px: int) -> Strip:
     """The one resampling of the photo. Where the sheet folds over itself, the edge is softened by `soft_px`."""
     drawn = fragments(layer.mesh, box, cull=False)
-    places = cv2.convertMaps(drawn.interpolate(layer.source_px, empty=2), None, cv2.CV_16SC2)  # type: ignore[call-overload]
-    colour = np.atleast_3d(cv2.remap(layer.foreground, *places, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
-    alpha = cv2.remap(layer.alpha, *places, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    whole, part = cv2.convertMaps(drawn.interpolate(layer.source_px, empty=2), None, cv2.CV_16SC2)  # type: ignore[call-overload]
+    colour = np.atleast_3d(cv2.remap(layer.foreground, whole, part, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
+    alpha = cv2.remap(layer.alpha, whole, part, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     traits = drawn.interpolate(layer.traits)
     _soften_folds(drawn.depth_cm, colour, alpha, traits, soft_px)
     return Strip(colour, alpha, traits, drawn.depth_cm)

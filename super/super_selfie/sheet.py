@@ -30,8 +30,8 @@ class Sheet:
 
     points_px: in the photo. points_cm: camera frame. weight: 1 with the head, 0 with the chest.
     outside_cm: distance past the person's outline, negative inside. grazing: seen almost edge-on.
-    jaw: 1 along the jaw line, which is never filled. lengths_px: of the edges along rows and down columns; infinite across the cut.
-    ears: 1 on an ear, which may stretch farther than the rest.
+    jaw: 1 along the jaw line, which is never filled. ears: 1 on an ear, which may stretch farther than the rest.
+    lengths_px: of the edges along rows and down columns; infinite across the cut.
     """
 
     points_px: Array

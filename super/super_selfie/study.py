@@ -72,7 +72,7 @@ class Study:
 
     @cached_property
     def lab(self) -> Array:
-        return cv2.cvtColor(self.rgb, cv2.COLOR_RGB2Lab).astype(np.float32) - np.float32([0, 128, 128])
+        return np.asarray(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2Lab) - np.array([0, 128, 128], np.float32))
 
     @cached_property
     def roughness(self) -> Array:

@@ -15,7 +15,7 @@ from .raster import rasterise
 from .study import PX_PER_CM
 
 HEAD_REACH_CM = 19.0
-LEAST_MATCH = 0.54
+LEAST_MATCH = 0.5
 MATCH_PER_RAD = 0.26  # views from farther apart agree less
 MOST_BEYOND = 0.2
 

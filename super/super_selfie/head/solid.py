@@ -27,7 +27,8 @@ class Solid:
 
     points_cm, normals: (M, 3) in the camera frame. rest_cm: (M, 3), the same vertices on the mean head.
     weight: (M,) 1 on the head, 0 on the chest. pinna: (M,) 1 on an uncovered ear. hair_cm: (M,) added thickness.
-    invented: (M,) True on a bare ear that the photo shows too little of to use. ears_cm: (M, 3) what the other bare ears add.
+    invented: (M,) True on a bare ear that the photo shows too little of to use.
+    ears_cm: (M, 3) what the other bare ears add.
     triangles: the head and neck. chest: the triangles below them, only a guess at the body's depth.
     """
 

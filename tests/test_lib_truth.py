@@ -1,0 +1,73 @@
+"""Edits against exact renders of two scanned heads, and with further photos as references."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+
+from super_selfie import Edit, Photo, analyse, inspect, render
+from super_server.files import read_photo
+
+
+@pytest.fixture
+def case(shared):
+    return lambda name: read_photo(shared / f"cases/{name}.jpg").photo
+
+
+def _psnr_db(shared, name, picture):
+    """Unaligned: the eyes keep their place, in the truth as in the edit."""
+    truth = cv2.imread(str(shared / f"cases/{name}.truth.jpg"))[..., ::-1]
+    head = cv2.imread(str(shared / f"cases/{name}.head.png"), cv2.IMREAD_GRAYSCALE) > 0
+    return 10 * np.log10(255**2 / np.mean((picture[head].astype(float) - truth[head]) ** 2))
+
+
+@pytest.mark.parametrize("who", ["lee", "james"])
+@pytest.mark.parametrize(
+    ("name", "edit"), [("30cm", Edit(200)), ("0_yaw-15_pitch0", Edit(yaw_deg=-15, with_body=True))]
+)
+def test_an_edit_comes_close_to_the_truth(shared, case, who, name, edit):
+    name = f"{who}_{name}"
+    photo = case(name)
+    assert _psnr_db(shared, name, render(analyse(photo), edit).picture) > _psnr_db(shared, name, photo.pixels) + 4
+
+
+@pytest.mark.parametrize("who", ["lee", "james"])
+def test_absolute_zero_faces_the_camera(case, who):
+    photo = case(f"{who}_20_yaw-20_pitch0")
+    picture = render(analyse(photo), Edit(yaw_deg=0, pitch_deg=0, absolute=True)).picture
+    face = inspect(replace(photo, pixels=picture))[0]
+    assert (face.yaw_deg, face.pitch_deg) == pytest.approx((0, 0), abs=3)
+
+
+@pytest.mark.parametrize("who", ["lee", "james"])
+def test_a_reference_improves_a_turn_and_stays_out_of_the_white(shared, case, who):
+    name, edit = f"{who}_0_yaw25_pitch0", Edit(yaw_deg=25, with_body=True)
+    photo, reference = case(name), case(f"{who}_20_yaw-20_pitch0")
+    alone, helped = (render(analyse(photo, references=given), edit).picture for given in ({}, {"side": reference}))
+    assert _psnr_db(shared, name, helped) > _psnr_db(shared, name, alone) + 0.5
+
+    # Thin blue stripes: too fine for the colour match to take out.
+    stripes = (np.arange(reference.height) % 6 < 3)[:, None, None] * np.array([0, 0, 30])
+    marked = replace(reference, pixels=(reference.pixels + stripes).clip(0, 255).astype(np.uint8))
+    result = render(analyse(photo, references={"side": marked}), edit)
+    blue = result.picture[..., 2].astype(np.float32) - result.picture[..., 1]
+    striped = abs(cv2.blur(blue - cv2.blur(blue, (1, 7)), (15, 1))) > 8
+    white = cv2.erode(result.mask, np.ones((15, 15))) == 255
+    assert (striped & ~white).sum() > 3000
+    assert (striped & white).sum() < 100
+
+
+def test_references_that_do_not_fit_are_named_and_change_nothing(case):
+    photo, edit = case("james_0_yaw25_pitch0"), Edit(yaw_deg=25)
+    wrong = {"<a> stranger": case("lee_20_yaw-20_pitch0"), "wall": Photo(np.zeros((64, 64, 3), np.uint8))}
+    portrait = analyse(photo, references=wrong)
+    assert sorted(note.split('"')[1] for note in portrait.notes) == sorted(wrong)
+    assert np.array_equal(render(portrait, edit).picture, render(analyse(photo), edit).picture)
+
+
+def test_a_reference_in_another_format_serves_and_widens_the_range(portrait_pixels):
+    deep = Photo(cv2.cvtColor(portrait_pixels, cv2.COLOR_RGB2RGBA).astype(np.uint16) * 257)
+    portrait = analyse(Photo(portrait_pixels), references={"again": deep})
+    assert portrait.notes == ()
+    assert render(portrait, Edit(yaw_deg=45)).picture.shape == portrait_pixels.shape
