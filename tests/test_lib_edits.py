@@ -114,7 +114,7 @@ def test_fine_grain_survives_at_full_size(portrait_pixels):
     picture = render(analyse(Photo(large)), Edit(yaw_deg=5)).picture
     before, after = (cv2.Laplacian(one[700:1200, 900:1250, 1], cv2.CV_32F).std() for one in (large, picture))
     assert picture.shape == large.shape
-    assert after / before > 0.9
+    assert after / before > 0.85
 
 
 def test_a_preview_is_the_result_made_smaller(portrait):

@@ -9,6 +9,7 @@ from .distance import Lens, choose_lens
 from .edit import check_range
 from .errors import NoFaceError, SelfieError
 from .head.fit import fit_heads
+from .motion import read_angles_deg
 from .person import Person
 from .photo import Box, Photo
 from .progress import Progress, silent
@@ -151,5 +152,5 @@ def _describe(scene: Scene, lens: Lens, poses: Mapping[int, Pose]) -> tuple[Face
             described.append(FaceInfo(box, None, None, None, None, None, face.refusal))
             continue
         pose = poses.get(index) or fit_heads([Sitting.of(scene, index, lens, matte=False).shot], outline=False)[0].pose
-        described.append(FaceInfo(box, *pose.angles_deg, pose.distance_cm, lens.source))
+        described.append(FaceInfo(box, *read_angles_deg(pose), pose.distance_cm, lens.source))
     return tuple(described)

@@ -14,6 +14,7 @@ from .photo import Array
 
 FULL_AIM = 0.5  # the camera aims straight at the eyes once the distance has halved or doubled
 FADE_CM = (24.0, 70.0)  # from the neck; the new perspective fades out down the torso and arms
+YAW_OVERREADING = 1.08  # the fit puts part of a face's depth down to turning
 NEAREST_CM = 4.0
 
 
@@ -66,6 +67,12 @@ class Motion:
         return before_px + (self.new_camera.project(seen_cm) - before_px) * share[..., None], seen_cm[..., 2]
 
 
+def read_angles_deg(pose: Pose) -> tuple[float, float, float]:
+    """A fitted pose's yaw, pitch and roll as users are told them."""
+    yaw_deg, pitch_deg, roll_deg = pose.angles_deg
+    return yaw_deg / YAW_OVERREADING, pitch_deg, roll_deg
+
+
 def plan(camera: Camera, pose: Pose, edit: Edit, max_yaw_deg: float) -> Motion:
     sight = aim(pose.eyes_cm)
     rotation = sight @ turn(*_new_angles_deg(pose, edit, max_yaw_deg)) @ pose.rotation.T
@@ -80,9 +87,10 @@ def plan(camera: Camera, pose: Pose, edit: Edit, max_yaw_deg: float) -> Motion:
     # The eyes keep their place and size.
     eyes_cm = pose.eyes_cm + np.outer([-0.5, 0.5], sight @ turn(0, 0, pose.angles_deg[2])[:, 0] * EYE_SPACING_CM)
     old_px = camera.project(eyes_cm)
-    slopes = replace(camera, focal_px=1.0, centre_px=(0.0, 0.0)).project((eyes_cm + retreat_cm) @ axes)
+    unit_lens = replace(camera, focal_px=1.0, centre_px=(0.0, 0.0))
+    slopes = unit_lens.project((eyes_cm + retreat_cm) @ axes)
     focal_px = float(np.linalg.norm(old_px[1] - old_px[0]) / np.linalg.norm(slopes[1] - slopes[0]))
-    centre_x, centre_y = old_px.mean(0) - focal_px * slopes.mean(0)
+    centre_x, centre_y = camera.project(pose.eyes_cm) - focal_px * unit_lens.project((pose.eyes_cm + retreat_cm) @ axes)
     new_camera = replace(camera, focal_px=focal_px, centre_px=(float(centre_x), float(centre_y)))
     turn_rad = Rotation.from_matrix(rotation).as_rotvec()
     return Motion(camera, pose, pivot_cm, turn_rad, edit.with_body, retreat_cm, axes, new_camera)
@@ -92,8 +100,9 @@ def _new_angles_deg(pose: Pose, edit: Edit, max_yaw_deg: float) -> list[float]:
     asked = (edit.yaw_deg, edit.pitch_deg, edit.roll_deg)
     limits = (max_yaw_deg, MAX_PITCH_DEG, MAX_ROLL_DEG)
     angles = []
-    for name, now, value, limit in zip(("yaw", "pitch", "roll"), pose.angles_deg, asked, limits, strict=True):
-        change = 0.0 if value is None else value - now * edit.absolute
+    names = ("yaw", "pitch", "roll")
+    for name, now, read, value, limit in zip(names, pose.angles_deg, read_angles_deg(pose), asked, limits, strict=True):
+        change = 0.0 if value is None else value - read * edit.absolute
         if abs(change) > limit + 1e-6:
             raise SelfieError(f"That changes the {name} by {abs(change):.0f} degrees; ask for at most {limit:g}.")
         angles.append(now + change)

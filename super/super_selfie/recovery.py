@@ -17,7 +17,7 @@ from .progress import Progress
 from .relief import Relief, relief
 from .scene import Scene
 from .sheet import lay_sheet
-from .witness import mirror_witness, reference_witness
+from .witness import as_turned, deepened, matches, mirror_witness, reference_witness
 
 LEAST_MIRROR_DEG = 8.0
 
@@ -64,9 +64,10 @@ def recover(
     progress(0.0, "Fitting the head")
     fit, *fits = fit_heads([one.shot for one in (sitting, *references.values())])
     likeness, solid, depths = _lift(sitting, fit)
-    others = {name: _lift(one, its)[0] for (name, one), its in zip(references.items(), fits, strict=True)}
-    witnesses = {name: reference_witness(likeness, other) for name, other in others.items()}
-    if unfit := tuple(name for name, witness in witnesses.items() if witness is None):
+    others = {
+        name: as_turned(_lift(one, its)[0], fit.pose) for (name, one), its in zip(references.items(), fits, strict=True)
+    }
+    if unfit := tuple(name for name, other in others.items() if not matches(likeness, other)):
         # They have had a say in the shape, so start again without them.
         fitting = {name: one for name, one in references.items() if name not in unfit}
         again = recover(sitting, fitting, eg3d_steps, distance_known, progress)
@@ -95,8 +96,9 @@ def recover(
         fit = fit_heads([replace(sitting.shot, distance_cm=generated.pose.distance_cm)])[0]
         likeness = _lift(sitting, fit, generated_depth_cm(generated, likeness.study, fit.pose))[0]
         head, engine, mirror = GeneratedFill.of(generated, likeness), f"eg3d on {generated.device}", []
-        witnesses = {name: reference_witness(likeness, other) for name, other in others.items()}
-    views = (*mirror, *(witness for witness in witnesses.values() if witness))
+    if others:
+        likeness = deepened(likeness, list(others.values()))
+    views = (*mirror, *(reference_witness(likeness, other) for other in others.values()))
     return Recovered(Person(likeness, head, views, MAX_YAW_WITH_REFERENCES_DEG if references else MAX_YAW_DEG), engine)
 
 

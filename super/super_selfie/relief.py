@@ -87,6 +87,8 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
     values = np.where(joined[..., None], near, np.where(loose[..., None], np.dstack([plane_cm, loose]), behind))
     far = spread(values, neck | trunk | joined | loose)
     far[..., 0] += (blur(far[..., 0], 1.5 * PX_PER_CM) - far[..., 0]) * ramp(edge_px, 1.5 * PX_PER_CM, 6 * PX_PER_CM)
+    # The film never quite reaches 0, and shoulders must stay exactly where they are.
+    far[..., 1] = ((far[..., 1] - 0.04) / 0.96).clip(0) * np.maximum(high, ramp(edge_px / PX_PER_CM, 13, 7))
     return Relief(
         near,
         blur(far, 1.0),

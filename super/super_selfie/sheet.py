@@ -112,6 +112,7 @@ def _rim(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: Ar
 
     width_cm = (1.5 * sample(relief.hair_cm, flat_px[band]) + 0.5).clip(1.2, WIDEST_RIM_CM)
     share = ramp(outside_cm.ravel()[band] / width_cm, -1.0, 0.0) * (1 - sample(ears, flat_px[band]))
+    reach = ramp(sample(relief.body[..., 1], flat_px[stops]), 0.0, 0.1)
     nearest = cKDTree(outline_px).query(flat_px[band])[1]
     inside_cm = np.where(free, inside_cm.clip(-0.5), np.inf)
     low = ramp(sample(relief.height_cm, flat_px[band]), 3.5, 5.5)
@@ -127,6 +128,7 @@ def _rim(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: Ar
         stops,
         2.2 / PX_PER_CM,
         inside_cm,
+        reach,
         1 - jaw,
         brink,
         points_cm,

@@ -26,7 +26,7 @@ class Rim:
     stops: (S,) vertices in order along the outline, `spacing_cm` apart. inside_cm: (S,) how far within the closed head
     each starts; infinite for one that must stay as it is. slides: (S,) 0 along the jaw, whose shape must not change:
     what comes into view there is neck, and the (R,) `brink` yields to the closed head instead.
-    points_cm, weight, triangles: the closed head, coarse.
+    points_cm, weight, triangles: the closed head, coarse. reach: (S,) 0 on the shoulders, which have their own outline.
     """
 
     vertices: Array
@@ -35,6 +35,7 @@ class Rim:
     stops: Array
     spacing_cm: float
     inside_cm: Array
+    reach: Array
     slides: Array
     brink: Array
     points_cm: Array
@@ -77,6 +78,9 @@ def slide(rim: Rim, moved_px: Array, depth_cm: Array, motion: Motion) -> tuple[A
     inside_cm, outward, surface_cm = within(head_px, head_cm, rim.triangles, moved_px[rim.stops], _px_per_cm(motion))
     # On the side that turns away, the outline goes behind the head, and stays there.
     gap_cm = (inside_cm - rim.inside_cm).clip(0, MOST_SLIDE_CM) * ramp(depth_cm[rim.stops] - surface_cm, 3.0, 1.5)
+    # Measuring a gap errs by a little, which must not show in a small edit.
+    travel_cm = abs(head_px - motion.camera.project(rim.points_cm)).max() / _px_per_cm(motion)
+    gap_cm = (gap_cm * min(1.0, travel_cm)) * rim.reach
     sigma = RIM_SMOOTHING_CM / rim.spacing_cm
     push_cm = (
         gaussian_filter1d(outward * (gap_cm * rim.slides)[:, None], sigma, axis=0, mode="wrap") * rim.slides[:, None]

@@ -1,20 +1,23 @@
 """Lines up another view of a person with the main photo: in place, in detail and in colour."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 
-from .camera import Pose
+from .camera import Pose, aim, turn
 from .fields import blur, ramp, sample, spread
 from .head.solid import SKULL_CENTRE_CM
 from .mesh import unit
+from .motion import YAW_OVERREADING
 from .person import Likeness, Witness
 from .photo import Array, Box
 from .raster import rasterise
 from .study import PX_PER_CM
 
 HEAD_REACH_CM = 19.0
+CHEEK_DEPTH_CM = np.array([0.0, 0.0, 2.0])
 LEAST_MATCH = 0.5
 MATCH_PER_RAD = 0.26  # views from farther apart agree less
 MOST_BEYOND = 0.2
@@ -25,11 +28,13 @@ class Overlap:
     """What two views share, in the second one's study.
 
     flow_px: (h, w, 2) from the second's pixels to where the first has the same spot. gain: (h, w, C).
+    shared: (h, w) 1 where both see the head well.
     match: how alike they are, up to about 1. beyond: the share of the second's head outside the first's outline.
     """
 
     flow_px: Array
     gain: Array
+    shared: Array
     match: float
     beyond: float
 
@@ -38,12 +43,47 @@ def seen_from(pose: Pose) -> Array:
     return unit(pose.to_head(np.zeros(3)) - SKULL_CENTRE_CM)
 
 
-def reference_witness(main: Likeness, other: Likeness) -> Witness | None:
-    """None if the other photo does not show this person as they look in the main one."""
+def as_turned(other: Likeness, main: Pose) -> Likeness:
+    """Take the fit's overreading out of the yaw between two photos. The face stays where it was in its own."""
+    yaw_deg, pitch_deg, roll_deg = other.pose.angles_deg
+    yaw_deg += (yaw_deg - main.angles_deg[0]) * (1 / YAW_OVERREADING - 1)
+    rotation = aim(other.pose.eyes_cm) @ turn(yaw_deg, pitch_deg, roll_deg)
+    return replace(other, pose=Pose(rotation, other.pose.to_camera(CHEEK_DEPTH_CM) - rotation @ CHEEK_DEPTH_CM))
+
+
+def matches(main: Likeness, other: Likeness) -> bool:
+    """Whether the other photo shows this person as they look in the main one."""
     overlap = compare(main, other, other.pose)
-    if overlap.match < LEAST_MATCH or overlap.beyond > MOST_BEYOND:
-        return None
-    return _witness(main, other, other.pose, overlap, np.inf)
+    return overlap.match >= LEAST_MATCH and overlap.beyond <= MOST_BEYOND
+
+
+def reference_witness(main: Likeness, other: Likeness) -> Witness:
+    return _witness(main, other, other.pose, compare(main, other, other.pose), np.inf)
+
+
+def deepened(main: Likeness, others: Sequence[Likeness]) -> Likeness:
+    """Stereo: slide the main sheet's vertices along their rays, to where the other photos show the same spots."""
+    points_cm = main.sheet.points_cm
+    rays = unit(points_cm)
+    pulls, weights = np.zeros((2, *points_cm.shape[:2]))
+    for other in others:
+        camera, overlap = other.study.camera(other.camera), compare(main, other, other.pose)
+        here_px, deeper_px = (
+            camera.project(other.pose.to_camera(main.pose.to_head(at))) for at in (points_cm, points_cm + rays)
+        )
+        px_per_cm = deeper_px - here_px
+        facing = _outward(main.pose.to_head(points_cm)) @ seen_from(other.pose)
+        shared = (
+            sample(overlap.shared, here_px)
+            * ramp(facing, 0.2, 0.5)
+            * ramp(main.sheet.weight, 0.9, 1)
+            * (1 - main.sheet.jaw)
+        )
+        pulls -= shared * (sample(overlap.flow_px, here_px) * px_per_cm).sum(2)
+        weights += shared * (px_per_cm**2).sum(2)
+    # The constant keeps the fitted depth where the views are too alike to tell.
+    deeper_cm = (blur(pulls, 1.5) / (blur(weights, 1.5) + 0.25)).clip(-1.5, 1.5)
+    return replace(main, sheet=replace(main.sheet, points_cm=points_cm + rays * deeper_cm[..., None]))
 
 
 def mirror_witness(main: Likeness) -> Witness:
@@ -103,7 +143,7 @@ def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:
     details = [_detail(rgb, shared)[at] for rgb in (study.rgb, sample(main.study.rgb, values[..., :2]))]
     flow_px = np.zeros((*shared.shape, 2), np.float32)
     flow_px[at] = _flow_px(*details)
-    flow_px = _smoothed(flow_px, shared, 0.8 * PX_PER_CM)
+    flow_px = _smoothed(flow_px, shared, 0.5 * PX_PER_CM)
     aligned = sample(values, study.grid_px + flow_px)
     shared *= aligned[..., 2]
 
@@ -140,7 +180,7 @@ def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:
     match = np.mean(alike) - recoloured + MATCH_PER_RAD * apart_rad
     head = (other.sheet.weight > 0.9) & (other.sheet.outside_cm < 0)
     beyond = _outside_cm(main, main.pose.to_camera(pose.to_head(other.sheet.points_cm[head]))) > 2
-    return Overlap(flow_px, gain.astype(np.float32), float(match), float(beyond.sum() / max(len(beyond), 1)))
+    return Overlap(flow_px, gain.astype(np.float32), shared, float(match), float(beyond.sum() / max(len(beyond), 1)))
 
 
 def _correlation(first: Array, second: Array, weight: Array) -> float:
