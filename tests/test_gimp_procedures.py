@@ -348,6 +348,12 @@ def test_a_painted_mask_reblends_in_place_after_saving_and_reopening(gimp, edite
     assert gimp.Gimp.Selection.bounds(image)[1:] == [True, 5, 6, 25, 36]
 
 
+def test_a_non_destructive_filter_on_the_mask_counts(gimp, edited, turned):
+    gimp.write(edited.mask, np.full_like(turned.picture, 255))
+    add_invert_filter(gimp, edited.mask)
+    assert np.array_equal(gimp.read(gimp.run(REBLEND, edited.mask))[turned.parts.box.slices], turned.parts.fill)
+
+
 def test_a_file_saved_in_stored_format_1_still_reblends(gimp):
     """The file stands for those that users have saved. Never make it anew."""
     result, mask, warp, fill = gimp.edited(gimp.open(STORED))

@@ -8,7 +8,7 @@ import socket
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -17,6 +17,7 @@ import pytest
 
 import super_link
 import super_selfie
+from gimp_driver import wait_for
 from super_link import LinkError, Session, Subject, UnreachableError, connection, launcher, zmtp
 from super_link.address import ADDRESS_FILE, Address
 from super_link.errors import LostError, MalformedError, UnknownIdError
@@ -72,6 +73,14 @@ def python_script(folder, text):
 def server_pid(folder):
     with closing(Session(folder)) as session:
         return session.server_pid
+
+
+def processes_serving(folder):
+    found = []
+    for command in Path("/proc").glob("[0-9]*/cmdline"):
+        with suppress(OSError):  # it has just ended
+            found += [int(command.parent.name)] * (os.fsencode(folder) in command.read_bytes())
+    return found
 
 
 def test_the_server_returns_what_the_library_does(session, photo, subject):
@@ -217,6 +226,7 @@ def test_two_gimps_starting_at_once_share_one_server(folder):
     with ThreadPoolExecutor(2) as gimps:
         first, second = gimps.map(server_pid, [folder] * 2)
     assert first == second == Address.read(folder).pid
+    wait_for(lambda: processes_serving(folder) == [first], "the other server to give way")
 
 
 def test_a_server_of_another_release_is_replaced(folder, tmp_path):

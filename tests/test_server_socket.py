@@ -189,8 +189,7 @@ def test_the_server_leaves_when_idle_but_not_during_a_job(tmp_path, jobs):
     assert Address.read(tmp_path) is None
 
 
-def test_a_second_server_gives_way(address, tmp_path, monkeypatch):
-    monkeypatch.setattr(server, "HANDOVER_S", 0.05)
+def test_a_second_server_gives_way(address, tmp_path):
     with pytest.raises(server.AlreadyRunningError, match=f"process {os.getpid()}"):
         server.run_server([tmp_path], Jobs().handle, 0, print)
     assert Address.read(tmp_path) == address

@@ -20,6 +20,7 @@ from .messages import Message
 LAUNCH_FILE = "launch.json"
 LOG_FILE = "server.log"
 START_S = 60.0
+RIVAL_S = 2.0  # for a server that has just taken the lock to publish its address
 POLL_S = 0.03
 EXIT_ALREADY_RUNNING = 3
 
@@ -114,11 +115,13 @@ def _start(folder: Path, progress: Progress) -> Connection:
         if connection := find(folder):  # also when another GIMP's server won the race
             return connection
         if status == EXIT_ALREADY_RUNNING:
-            raise UnreachableError(_last_line(folder / LOG_FILE))
-        if status is not None:
+            deadline = min(deadline, time.monotonic() + RIVAL_S)
+        elif status is not None:
             cause = _last_line(folder / LOG_FILE) or f"status {status}"
             raise UnreachableError(f"The server could not start ({cause}); run `{launch.command('doctor')}`.")
         time.sleep(POLL_S)
+    if process.poll() == EXIT_ALREADY_RUNNING:
+        raise UnreachableError(_last_line(folder / LOG_FILE))
     process.kill()
     raise UnreachableError(f"The server did not start in {START_S:g} seconds; run `{launch.command('doctor')}`.")
 

@@ -32,7 +32,6 @@ from .profiles import find_profiles, spare_folder
 
 IDLE_S = 15 * 60.0
 REPORT_S = 0.1
-HANDOVER_S = 3.0  # for a server that is just leaving to let go of the folder
 WORKERS = 3
 
 Handler = Callable[[Message, Progress], Message]
@@ -179,7 +178,7 @@ def _claim(folders: Sequence[Path], address: Address) -> Iterator[None]:
         for folder in folders:
             try:
                 folder.mkdir(parents=True, exist_ok=True)
-                stack.enter_context(filelock.FileLock(folder / "server.lock", timeout=HANDOVER_S))
+                stack.enter_context(filelock.FileLock(folder / "server.lock", timeout=0))
                 address.write(folder)
                 stack.callback((folder / ADDRESS_FILE).unlink, missing_ok=True)
             except filelock.Timeout:

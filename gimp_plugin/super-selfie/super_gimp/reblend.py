@@ -9,6 +9,7 @@ from super_link.records import Box
 from . import buffers, tags
 from .buffers import Format
 from .errors import FilterError
+from .source import as_seen
 from .stack import all_layers, one_undo_step
 
 
@@ -22,10 +23,17 @@ def reblend(layer: Gimp.Layer, session: Session, progress: Progress) -> Gimp.Lay
         raise FilterError(f"The pixels of “{result.get_name()}” are locked; unlock them in the Layers dialog.")
     box = _locate(tag.size, tag.box, result, mask, warp, fill)
     native = Format.native(result)
-    parts = (buffers.read_pixels(part.get_buffer(), buffers.bounds(part), native.for_server) for part in (warp, fill))
-    painted = buffers.read_pixels(mask.get_buffer(), box, native.for_mask)
-    _replace(result, box, native.for_server, session.blend(next(parts), next(parts), painted, progress))
+    warped, filled = (_read(part, buffers.bounds(part), native.for_server) for part in (warp, fill))
+    blended = session.blend(warped, filled, _read(mask, box, native.for_mask), progress)
+    _replace(result, box, native.for_server, blended)
     return result
+
+
+def _read(layer: Gimp.Layer, box: Box, form: Format) -> Pixels:
+    """With the layer's filters: a blur of the mask is non-destructive by default, and may enlarge it."""
+    with as_seen(layer) as seen:
+        (_, x, y), (_, seen_x, seen_y) = layer.get_offsets(), seen.get_offsets()
+        return buffers.read_pixels(seen.get_buffer(), (box[0] + x - seen_x, box[1] + y - seen_y, *box[2:]), form)
 
 
 def _family(layer: Gimp.Layer, edit: str) -> list[Gimp.Layer]:

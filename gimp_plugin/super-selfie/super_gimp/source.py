@@ -50,7 +50,7 @@ def layer_of(drawable: Gimp.Drawable) -> Gimp.Layer:
 
 
 def read_source(layer: Gimp.Layer) -> Source:
-    with _as_seen(layer) as seen:
+    with as_seen(layer) as seen:
         form, box = Format.native(seen), buffers.bounds(seen)
         overlaps, *selection = seen.mask_intersect()
         if not overlaps:
@@ -66,13 +66,13 @@ def read_source(layer: Gimp.Layer) -> Source:
 def read_reference(drawable: Gimp.Drawable, source: Source) -> Picture:
     """Another photo of the person, converted to the source's colour space and precision."""
     layer = layer_of(drawable)
-    with _as_seen(layer) as seen:
+    with as_seen(layer) as seen:
         form = replace(source.format.for_server, alpha=seen.has_alpha())
         return _picture(layer, buffers.read_pixels(seen.get_buffer(), buffers.bounds(seen), form), form)
 
 
 @contextmanager
-def _as_seen(layer: Gimp.Layer) -> Iterator[Gimp.Layer]:
+def as_seen(layer: Gimp.Layer) -> Iterator[Gimp.Layer]:
     """The layer with its filters and its mask applied, which its buffer lacks."""
     width, height = layer.get_width(), layer.get_height()
     if width * height > MAX_PIXELS or max(width, height) > MAX_SIDE_PX:
