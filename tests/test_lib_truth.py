@@ -45,7 +45,7 @@ def test_a_reference_improves_a_turn_and_stays_out_of_the_white(shared, case, wh
     name, edit = f"{who}_0_yaw25_pitch0", Edit(yaw_deg=25, with_body=True)
     photo, reference = case(name), case(f"{who}_20_yaw-20_pitch0")
     alone, helped = (render(analyse(photo, references=given), edit).picture for given in ({}, {"side": reference}))
-    assert _psnr_db(shared, name, helped) > _psnr_db(shared, name, alone) + 0.5
+    assert _psnr_db(shared, name, helped) > _psnr_db(shared, name, alone) + 1
 
     # Thin blue stripes: too fine for the colour match to take out.
     stripes = (np.arange(reference.height) % 6 < 3)[:, None, None] * np.array([0, 0, 30])
@@ -53,9 +53,12 @@ def test_a_reference_improves_a_turn_and_stays_out_of_the_white(shared, case, wh
     result = render(analyse(photo, references={"side": marked}), edit)
     blue = result.picture[..., 2].astype(np.float32) - result.picture[..., 1]
     striped = abs(cv2.blur(blue - cv2.blur(blue, (1, 7)), (15, 1))) > 8
+    plain = render(analyse(photo), edit).picture
+    own = plain[..., 2].astype(np.float32) - plain[..., 1]
+    striped &= cv2.dilate(abs(cv2.blur(own - cv2.blur(own, (1, 7)), (15, 1))), np.ones((15, 15))) < 4
     white = cv2.erode(result.mask, np.ones((15, 15))) == 255
     assert (striped & ~white).sum() > 3000
-    assert (striped & white).sum() < 100
+    assert (striped & white).sum() < 30
 
 
 def test_references_that_do_not_fit_are_named_and_change_nothing(case):

@@ -1,6 +1,7 @@
 """Once per photo: find the faces, recover the chosen heads, and prepare all that a render needs."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Literal
 
@@ -90,9 +91,10 @@ def analyse(
     for done, index in enumerate(chosen):
         part = _part_of(progress, 0.2 + 0.8 * done / len(chosen), 0.8 / len(chosen))
         part(0.0, "Finding the outline")
-        found = recover(
-            Sitting.of(scene, index, lens), others, steps if engine == "eg3d" else None, lens.source != "estimate", part
-        )
+        sitting = Sitting.of(scene, index, lens)
+        with ThreadPoolExecutor(1) as aside:
+            aside.submit(getattr, scene.separation(index), "plan")
+            found = recover(sitting, others, steps if engine == "eg3d" else None, lens.source != "estimate", part)
         people[index] = found.person
         notes += [f'The reference "{name}" was left out: the face or the hair does not match.' for name in found.unfit]
     faces = _describe(scene, lens, {index: person.likeness.pose for index, person in people.items()})

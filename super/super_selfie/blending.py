@@ -2,10 +2,11 @@
 
 import cv2
 import numpy as np
+from numba import njit
 
 from .canvas import Format
 from .errors import SelfieError
-from .photo import Array, white
+from .photo import Array
 from .workers import each
 
 TILE_PX, HALO_PX = 96, 16  # multiples of 4, so that all tiles share one pyramid
@@ -21,43 +22,64 @@ def blend(warp: Array, fill: Array, mask: Array) -> Array:
 
     def blend_row(top: int) -> None:
         rows = np.s_[top : top + TILE_PX]
-        cv2.copyTo(fill[rows], cv2.compare(mask[rows], np.zeros_like(mask[rows]), cv2.CMP_EQ), picture[rows])
-        feathered = _feathered(mask[rows])
-        for left in np.unique(np.flatnonzero(feathered.any(0)) // TILE_PX) * TILE_PX:
+        cv2.copyTo(fill[rows], (mask[rows] == 0).view(np.uint8), picture[rows])
+        feathered = (mask[rows] - np.uint8(1)).min(0) < 254  # 0 wraps around to 255
+        for left in np.unique(np.flatnonzero(feathered) // TILE_PX) * TILE_PX:
             x, y = max(left - HALO_PX, 0), max(top - HALO_PX, 0)
             window = np.s_[y : top + TILE_PX + HALO_PX, x : left + TILE_PX + HALO_PX]
-            down, across = np.nonzero(feathered[:, left : left + TILE_PX])
-            where = (down + top - y, across + left - x)
-            picture[window][where] = _blend_tile(warp[window], fill[window], mask[window], where)
+            tile = np.s_[top - y : top - y + TILE_PX, left - x : left - x + TILE_PX]
+            mixed = _blend_tile(warp[window], fill[window], np.ascontiguousarray(mask[window]))
+            cv2.copyTo(mixed[tile], cv2.inRange(mask[window][tile], np.array(1), np.array(254)), picture[window][tile])
 
     each(blend_row, range(0, len(mask), TILE_PX))
     return picture.reshape(shape)
 
 
-def _feathered(mask: Array) -> Array:
-    return np.asarray((mask > 0) & (mask < 255))
-
-
-def _blend_tile(warp: Array, fill: Array, mask: Array, where: tuple[Array, Array]) -> Array:
-    """Tone changes over across the whole feather, finer detail more abruptly, so that grain keeps its contrast."""
+def _blend_tile(warp: Array, fill: Array, mask: Array) -> Array:
+    """Right only where the mask is grey."""
     stored = Format(warp.dtype, warp.shape[2], warp.shape[2] in (2, 4))
-    base, other = (stored.to_work(pixels) for pixels in (fill, warp))
-    unit = np.float32(1 / white(base.dtype))
-    # Only feathered pixels enter the pyramid: under a black mask the warp still shows the head where it was.
-    counts = _feathered(mask).astype(np.float32)[..., None]
-    difference = np.subtract(other, base, dtype=np.float32) * (counts * unit)
-    (fine, middle, coarse), totals = _levels(difference, where), _levels(counts, where)
-    middle, coarse = middle / totals[1], coarse / totals[2]
-    slow = mask[where][:, None] / np.float32(255)
-    quicker = slow * slow * (3 - 2 * slow)
-    quickest = quicker * quicker * (3 - 2 * quicker)
-    mixed = base[where] * unit + quickest * (fine - middle) + quicker * (middle - coarse) + slow * coarse
-    return np.asarray(stored.from_work(mixed[None])[0])
-
-
-def _levels(image: Array, where: tuple[Array, Array]) -> list[Array]:
-    """The three levels of a Gaussian pyramid, each read at full size."""
-    half = cv2.pyrDown(image)
+    mixed = stored.to_work(fill).copy()
+    fine = _differences(stored.to_work(warp).copy(), mixed, mask)
+    half = cv2.pyrDown(fine)
     quarter = cv2.pyrUp(cv2.pyrDown(half), dstsize=half.shape[1::-1])
-    levels = (image, *(cv2.pyrUp(level, dstsize=image.shape[1::-1]) for level in (half, quarter)))
-    return [np.atleast_3d(level)[where] for level in levels]
+    middle, coarse = (cv2.pyrUp(level, dstsize=fine.shape[1::-1]) for level in (half, quarter))
+    _mix(fine, middle, coarse, mask, mixed, mixed.dtype == np.uint8)
+    return stored.from_work(mixed)
+
+
+@njit(cache=True, nogil=True)
+def _differences(warp: Array, fill: Array, mask: Array) -> Array:
+    """Warp less fill, and a last channel of weights.
+
+    Only feathered pixels count: under a black mask the warp still shows the head where it was.
+    """
+    height, width, channels = warp.shape
+    out = np.zeros((height, width, channels + 1), np.float32)
+    for y in range(height):
+        for x in range(width):
+            if 0 < mask[y, x] < 255:
+                for k in range(channels):
+                    out[y, x, k] = np.float32(warp[y, x, k]) - np.float32(fill[y, x, k])
+                out[y, x, channels] = 1
+    return out
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _mix(fine: Array, middle: Array, coarse: Array, mask: Array, fill: Array, bytes_: bool) -> None:
+    """Tone changes over across the whole feather, finer detail more abruptly, so that grain keeps its contrast."""
+    height, width, channels = fill.shape
+    for y in range(height):
+        for x in range(width):
+            if 0 < mask[y, x] < 255:
+                slow = mask[y, x] / 255
+                quicker = slow * slow * (3 - 2 * slow)
+                quickest = quicker * quicker * (3 - 2 * quicker)
+                to_middle, to_coarse = (quicker - quickest) / middle[y, x, -1], (slow - quicker) / coarse[y, x, -1]
+                for k in range(channels):
+                    value = (
+                        fill[y, x, k]
+                        + quickest * fine[y, x, k]
+                        + to_middle * middle[y, x, k]
+                        + to_coarse * coarse[y, x, k]
+                    )
+                    fill[y, x, k] = min(max(value + 0.5, 0), 255) if bytes_ else value

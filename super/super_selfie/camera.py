@@ -7,10 +7,10 @@ points to -z. A head point p lies at `rotation @ p + eyes_cm` in the camera fram
 """
 
 from dataclasses import dataclass
-from math import hypot
+from math import degrees, hypot
 
+import cv2
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from .photo import Array
 
@@ -68,8 +68,9 @@ class Pose:
     @property
     def angles_deg(self) -> tuple[float, float, float]:
         """Yaw, pitch and roll against the line from the camera to the eyes."""
-        roll, yaw, pitch = Rotation.from_matrix(aim(self.eyes_cm).T @ self.rotation).as_euler("ZYX", degrees=True)
-        return -float(yaw), -float(pitch), float(roll)
+        matrix = aim(self.eyes_cm).T @ self.rotation
+        yaw, pitch = np.arcsin(matrix[2, 0].clip(-1, 1)), -np.arctan2(matrix[2, 1], matrix[2, 2])
+        return degrees(yaw), degrees(pitch), degrees(np.arctan2(matrix[1, 0], matrix[0, 0]))
 
     def to_camera(self, head_cm: Array) -> Array:
         return np.asarray(head_cm @ self.rotation.T + self.eyes_cm)
@@ -78,9 +79,21 @@ class Pose:
         return np.asarray((camera_cm - self.eyes_cm) @ self.rotation)
 
 
+def rotation_of(vector_rad: Array) -> Array:
+    return np.asarray(cv2.Rodrigues(np.asarray(vector_rad, float))[0])
+
+
+def vector_of(rotation: Array) -> Array:
+    """The axis times the angle in radians, exact near zero; for turns under 180 degrees."""
+    sine = (rotation - rotation.T)[[2, 0, 1], [1, 2, 0]] / 2
+    length = np.linalg.norm(sine)
+    return np.asarray(sine * np.arctan2(length, (np.trace(rotation) - 1) / 2) / max(float(length), 1e-300))
+
+
 def turn(yaw_deg: float, pitch_deg: float, roll_deg: float) -> Array:
     """The rotation of a head at these angles. Roll comes last, so it turns the picture of the head."""
-    return np.asarray(Rotation.from_euler("ZYX", [roll_deg, -yaw_deg, -pitch_deg], degrees=True).as_matrix())
+    about_x, about_y, about_z = map(rotation_of, np.diag(np.radians([-pitch_deg, -yaw_deg, roll_deg])))
+    return np.asarray(about_z @ about_y @ about_x)
 
 
 def aim(target_cm: Array, share: float = 1.0) -> Array:
@@ -88,4 +101,4 @@ def aim(target_cm: Array, share: float = 1.0) -> Array:
     axis = np.array([-target_cm[1], target_cm[0], 0.0])
     off_axis_cm = float(np.linalg.norm(axis))
     angle = np.arctan2(off_axis_cm, target_cm[2]) * share
-    return np.asarray(Rotation.from_rotvec(axis * angle / max(off_axis_cm, 1e-12)).as_matrix())
+    return rotation_of(axis * angle / max(off_axis_cm, 1e-12))

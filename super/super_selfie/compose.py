@@ -48,7 +48,7 @@ def compose(easel: Easel, figure: Figure, whole_fill: bool) -> None:
     """With `whole_fill`, draw the head under a white mask too, for a user who paints it black."""
     soft_px = max(1, round(EDGE_CM * figure.px_per_cm))
     box, halo = easel.box, 2 * soft_px + 1
-    rows = max(8 * halo, STRIP_PIXELS // box.width)
+    rows = max(8 * halo, min(STRIP_PIXELS // box.width, box.height // 4 + 1))
     keep = np.zeros(easel.mask.shape, np.uint8) if easel.keep is None else easel.keep
 
     def compose_strip(top: int) -> None:

@@ -7,7 +7,6 @@ import numpy as np
 from .anchors import Anchor, anchors, hold
 from .compose import Figure
 from .fields import blur, ramp
-from .grain import cut_grain
 from .layers import Mesh, Painted, Warped
 from .motion import Motion
 from .person import Likeness, Person, Witness
@@ -87,7 +86,7 @@ def _painted(person: Person, stage: _Stage) -> Painted:
     mesh = Mesh(stage.placed_px(view.source_px, view.mesh.points_px), view.mesh.depth_cm, view.mesh.triangles)
     eyes_px = stage.motion.apply(likeness.pose.eyes_cm, np.array(1.0))[0]
     x, y = np.rint(_resized_px(eyes_px, likeness, stage.size)[0])
-    grain = cut_grain(view.donors, likeness.scene.work_pixels(stage.size), stage.scale)
+    grain = view.donors.grain(likeness.scene.work_pixels(stage.size), stage.scale)
     return Painted(mesh, view.colours, view.donors.chosen, grain, view.outlining, (int(x), int(y)))
 
 

@@ -1,6 +1,6 @@
 """Fine texture for invented surfaces, lifted from places in the photo that look like them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import cv2
 import numpy as np
@@ -23,6 +23,14 @@ class Donors:
     centres_px: Array
     chosen: Array
     px_per_cm: float
+    _cut: dict[float, Array] = field(default_factory=dict)
+
+    def grain(self, pixels: Array, scale: float) -> Array:
+        """The patches from work pixels at `scale` times the photo's size. The last few sizes are remembered."""
+        if scale not in self._cut and len(self._cut) > 3:
+            self._cut.clear()
+        found = self._cut.get(scale)
+        return self._cut.setdefault(scale, _cut_grain(self, pixels, scale)) if found is None else found
 
 
 def choose_donors(study: Study, points_px: Array, tones: Array, roughness: Array, pixels: Array) -> Donors:
@@ -57,8 +65,8 @@ def choose_donors(study: Study, points_px: Array, tones: Array, roughness: Array
     return Donors(in_photo_px, chosen.astype(np.int32), PX_PER_CM / study.scale)
 
 
-def cut_grain(donors: Donors, pixels: Array, scale: float) -> Array:
-    """(K, side, side) float32 brightness over the local tone, less 1, from work pixels at `scale` times the photo's."""
+def _cut_grain(donors: Donors, pixels: Array, scale: float) -> Array:
+    """(K, side, side) float32 brightness over the local tone, less 1."""
     side = int(np.clip(PATCH_CM * donors.px_per_cm * scale, 2, min(LARGEST_PATCH_PX, *pixels.shape[:2])))
     side = 1 << side.bit_length() - 1  # a power of two wraps around with a bit mask
     corners = np.rint(donors.centres_px * scale - side / 2).astype(int).clip(0, np.array(pixels.shape[1::-1]) - side)

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
+from numba import njit
 
-from .camera import EYE_SPACING_CM, Camera, Pose, aim, turn
+from .camera import EYE_SPACING_CM, Camera, Pose, aim, rotation_of, turn, vector_of
 from .edit import MAX_PITCH_DEG, MAX_ROLL_DEG, Edit
 from .errors import SelfieError
-from .fields import ramp
 from .head.model import NECK_PIVOT_CM
 from .photo import Array
 
@@ -46,25 +45,21 @@ class Motion:
     @property
     def new_pose(self) -> Pose:
         """The head in the new camera's frame."""
-        rotation = Rotation.from_rotvec(self.turn_rad).as_matrix()
+        rotation = rotation_of(self.turn_rad)
         eyes_cm = rotation @ (self.pose.eyes_cm - self.pivot_cm) + self.pivot_cm + self.retreat_cm
         return Pose(self.aim.T @ rotation @ self.pose.rotation, eyes_cm @ self.aim)
 
     def apply(self, points_cm: Array, weight: Array) -> tuple[Array, Array]:
         """Pixels (..., 2) and depths (...) after the edit. `weight` is the share of the turn that each point takes."""
-        turned_cm = points_cm
-        if angle_rad := float(np.linalg.norm(self.turn_rad)):
-            across = np.cross(self.turn_rad / angle_rad, np.eye(3))
-            angles = np.float32(angle_rad) * (1 if self.with_body else weight[..., None].astype(np.float32))
-            sideways = (points_cm - self.pivot_cm) @ across
-            turned_cm = points_cm + np.sin(angles) * sideways + (1 - np.cos(angles)) * (sideways @ across)
-        before_px = self.camera.project(_in_front(turned_cm))
-        if not self.moves_camera:
-            return before_px, turned_cm[..., 2]
-        seen_cm = _in_front((turned_cm + self.retreat_cm) @ self.aim)
-        from_neck_cm = points_cm - self.pose.to_camera(NECK_PIVOT_CM)
-        share = ramp(np.sqrt(np.einsum("...k,...k", from_neck_cm, from_neck_cm)), *FADE_CM[::-1])
-        return before_px + (self.new_camera.project(seen_cm) - before_px) * share[..., None], seen_cm[..., 2]
+        shape = points_cm.shape[:-1]
+        shares = np.broadcast_to(1.0 if self.with_body else weight, shape).astype(float).ravel()
+        lenses = np.array([(one.focal_px, *one.centre_px) for one in (self.camera, self.new_camera)])
+        neck_cm, axes = self.pose.to_camera(NECK_PIVOT_CM), np.ascontiguousarray(self.aim)
+        flat_cm = np.array(points_cm, float).reshape(-1, 3)
+        moved_px, depth_cm = _move(
+            flat_cm, shares, self.turn_rad, self.pivot_cm, self.retreat_cm, axes, lenses, neck_cm
+        )
+        return moved_px.reshape(*shape, 2), depth_cm.reshape(shape)
 
 
 def read_angles_deg(pose: Pose) -> tuple[float, float, float]:
@@ -92,7 +87,7 @@ def plan(camera: Camera, pose: Pose, edit: Edit, max_yaw_deg: float) -> Motion:
     focal_px = float(np.linalg.norm(old_px[1] - old_px[0]) / np.linalg.norm(slopes[1] - slopes[0]))
     centre_x, centre_y = camera.project(pose.eyes_cm) - focal_px * unit_lens.project((pose.eyes_cm + retreat_cm) @ axes)
     new_camera = replace(camera, focal_px=focal_px, centre_px=(float(centre_x), float(centre_y)))
-    turn_rad = Rotation.from_matrix(rotation).as_rotvec()
+    turn_rad = vector_of(rotation)
     return Motion(camera, pose, pivot_cm, turn_rad, edit.with_body, retreat_cm, axes, new_camera)
 
 
@@ -109,5 +104,30 @@ def _new_angles_deg(pose: Pose, edit: Edit, max_yaw_deg: float) -> list[float]:
     return angles
 
 
-def _in_front(points_cm: Array) -> Array:
-    return np.asarray(np.maximum(points_cm, (-np.inf, -np.inf, NEAREST_CM)))
+@njit(cache=True, nogil=True, error_model="numpy")
+def _move(
+    points: Array, shares: Array, turn_rad: Array, pivot: Array, retreat: Array, axes: Array, lenses: Array, neck: Array
+) -> tuple[Array, Array]:
+    pixels, depths = np.empty((len(points), 2)), np.empty(len(points))
+    angle = np.sqrt((turn_rad**2).sum())
+    ax, ay, az = turn_rad / max(angle, 1e-300)
+    for index in range(len(points)):
+        x, y, z = points[index, 0], points[index, 1], points[index, 2]
+        from_neck = np.sqrt((x - neck[0]) ** 2 + (y - neck[1]) ** 2 + (z - neck[2]) ** 2)
+        fade = min(1.0, max(0.0, (FADE_CM[1] - from_neck) / (FADE_CM[1] - FADE_CM[0])))
+        # Rodrigues' formula, with each point's own share of the angle.
+        sine, versine = np.sin(angle * shares[index]), 1 - np.cos(angle * shares[index])
+        dx, dy, dz = x - pivot[0], y - pivot[1], z - pivot[2]
+        sx, sy, sz = ay * dz - az * dy, az * dx - ax * dz, ax * dy - ay * dx
+        x += sine * sx + versine * (ay * sz - az * sy)
+        y += sine * sy + versine * (az * sx - ax * sz)
+        z += sine * sz + versine * (ax * sy - ay * sx)
+        bx, by, bz = x + retreat[0], y + retreat[1], z + retreat[2]
+        depths[index] = max(NEAREST_CM, bx * axes[0, 2] + by * axes[1, 2] + bz * axes[2, 2])
+        for k in range(2):
+            old = (y if k else x) / max(z, NEAREST_CM) * lenses[0, 0] + lenses[0, 1 + k]
+            new = (bx * axes[0, k] + by * axes[1, k] + bz * axes[2, k]) / depths[index] * lenses[1, 0] + lenses[
+                1, 1 + k
+            ]
+            pixels[index, k] = old + (new - old) * fade * fade * (3 - 2 * fade)
+    return pixels, depths

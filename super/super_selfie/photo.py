@@ -87,7 +87,7 @@ def check_size(width: int, height: int) -> None:
 
 def white(dtype: np.dtype[Any]) -> float:
     """The value of white, and of full opacity."""
-    return 1.0 if dtype.kind == "f" else float(np.iinfo(dtype).max)
+    return 1.0 if dtype.kind == "f" else float(256**dtype.itemsize - 1)
 
 
 def to_srgb(level: Array) -> Array:

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from ..camera import Camera, Pose, aim, turn
+from ..camera import Camera, Pose, aim, rotation_of, turn, vector_of
 from ..fields import sample, signed_distance_px
 from ..photo import Array
 from ..study import PX_PER_CM, Study
@@ -49,7 +48,7 @@ class Fit:
         """(N, 3) in the head frame."""
         model = head_model()
         rest = model.vertices_cm(self.coefficients)
-        turned = (rest - NECK_PIVOT_CM) @ Rotation.from_rotvec(self.body_rad).as_matrix().T + NECK_PIVOT_CM
+        turned = (rest - NECK_PIVOT_CM) @ rotation_of(self.body_rad).T + NECK_PIVOT_CM
         return np.asarray(turned + (rest - turned) * model.weight[:, None])
 
     def landmarks_cm(self) -> Array:
@@ -93,7 +92,7 @@ def _start(shot: Shot) -> Fit:
 
 
 def _stepped(fit: Fit, change: Array, shot: Shot) -> Fit:
-    rotation = Rotation.from_rotvec(change[:3]).as_matrix() @ fit.pose.rotation
+    rotation = rotation_of(change[:3]) @ fit.pose.rotation
     moved = replace(
         fit,
         pose=Pose(rotation, fit.pose.eyes_cm + change[3:6]),
@@ -121,7 +120,7 @@ def _jacobian(fit: Fit, points_cm: Array, vertices: Array, directions: Array) ->
     pull *= fit.camera.focal_px / seen_cm[:, 2:]
     in_head = pull @ fit.pose.rotation
     body = np.cross(points_cm - NECK_PIVOT_CM, in_head) * (1 - model.weight[vertices, None])
-    shape = np.einsum("kpc,pc->pk", model.basis_cm[:, vertices], in_head.astype(np.float32))
+    shape = (model.basis_by_vertex_cm[vertices] @ in_head.astype(np.float32)[..., None])[..., 0]
     return np.hstack([np.cross(seen_cm - fit.pose.eyes_cm, pull), pull, body, shape])
 
 
@@ -167,7 +166,7 @@ def _prior_term(fit: Fit) -> tuple[Array, Array]:
     shared = head_model().shape_count
     yaw_deg, pitch_deg, roll_deg = fit.pose.angles_deg
     chest = turn(yaw_deg, pitch_deg, roll_deg).T @ turn(0.7 * yaw_deg, 0.7 * pitch_deg, 0.3 * roll_deg)
-    values = np.r_[np.zeros(POSE.stop), fit.body_rad - Rotation.from_matrix(chest).as_rotvec(), fit.coefficients]
+    values = np.r_[np.zeros(POSE.stop), fit.body_rad - vector_of(chest), fit.coefficients]
     trust = np.r_[np.zeros(POSE.stop), 1 / BODY_SPREAD_RAD, np.zeros(shared), np.ones(len(fit.coefficients) - shared)]
     return values * trust, np.diag(trust)
 

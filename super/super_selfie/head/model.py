@@ -56,6 +56,10 @@ class HeadModel:
     def stiffness(self) -> sparse.csr_matrix:
         return mesh.laplacian(self.triangles)
 
+    @cached_property
+    def basis_by_vertex_cm(self) -> Array:
+        return np.ascontiguousarray(self.basis_cm.transpose(1, 0, 2))
+
     def vertices_cm(self, coefficients: Array) -> Array:
         return np.asarray(self.mean_cm + np.einsum("k,knc->nc", coefficients.astype(np.float32), self.basis_cm))
 

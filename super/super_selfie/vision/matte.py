@@ -1,6 +1,8 @@
 """Which pixels belong to the chosen person."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -28,13 +30,17 @@ class Separation:
     matte: (h, w) float32, the person's share of each pixel; the whole frame, scaled down.
     others: the same for the other people, without fine hair; None if there are none.
     eye_px: the person's eye spacing at the matte's size.
-    plan: how to paint the background behind them.
     """
 
     matte: Array
     others: Array | None
     eye_px: float
-    plan: PlatePlan
+    planner: Callable[[], PlatePlan]
+
+    @cached_property
+    def plan(self) -> PlatePlan:
+        """How to paint the background behind them. Made on first use, so that it can run beside the fit."""
+        return self.planner()
 
 
 def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
@@ -68,7 +74,7 @@ def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
             : max(0, round(outline[:, 1].max() + 0.2 * (right - left))),
             max(0, round(2 * left - right)) : max(0, round(2 * right - left)),
         ] = False
-    plan = plan_plate(rgb, matte, others > 0.5, bodies, calm, eye_px)
+    plan = partial(plan_plate, rgb, matte, others > 0.5, bodies, calm, eye_px)
     return Separation(matte, others * (1 - matte) if rivals.any() else None, eye_px, plan)
 
 
