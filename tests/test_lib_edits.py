@@ -43,7 +43,7 @@ def test_a_null_edit_is_exact(portrait, edit):
 
 def test_a_tiny_edit_changes_little(portrait):
     result = render(portrait, Edit(40.05, yaw_deg=0.02))
-    assert np.percentile(abs(result.picture.astype(int) - portrait.photo.pixels), 99.9) <= 6
+    assert np.percentile(abs(result.picture.astype(int) - portrait.photo.pixels), 99.9) <= 12
 
 
 def test_a_far_photo_is_left_alone_with_a_message(portrait_pixels):

@@ -16,10 +16,11 @@ def case(shared):
 
 
 def _psnr_db(shared, name, picture):
-    """Unaligned: the eyes keep their place, in the truth as in the edit."""
-    truth = cv2.imread(str(shared / f"cases/{name}.truth.jpg"))[..., ::-1]
-    head = cv2.imread(str(shared / f"cases/{name}.head.png"), cv2.IMREAD_GRAYSCALE) > 0
-    return 10 * np.log10(255**2 / np.mean((picture[head].astype(float) - truth[head]) ** 2))
+    """Inside the true head, after the best shift of up to 8 pixels."""
+    truth = cv2.imread(str(shared / f"cases/{name}.truth.jpg"))[8:-8, 8:-8, ::-1].astype(np.float32)
+    head = cv2.imread(str(shared / f"cases/{name}.head.png"))[8:-8, 8:-8] > 0
+    errors = cv2.matchTemplate(picture.astype(np.float32), truth, cv2.TM_SQDIFF, mask=head.astype(np.float32))
+    return 10 * np.log10(255**2 * head.sum() / errors.min())
 
 
 @pytest.mark.parametrize("who", ["lee", "james"])

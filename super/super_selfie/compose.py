@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numba import njit
 
-from .layers import Painted, Warped, draw_warped, fragments, paint
+from .layers import HIDES, Painted, Warped, draw_warped, fragments, paint
 from .photo import Array, Box
 from .workers import each
 
@@ -95,7 +95,7 @@ def _usable(traits: Array, sheet_cm: Array, head_cm: Array, triangle: Array, out
         for x in range(good.shape[1]):
             if sheet_cm[y, x] < np.inf or traits[y, x, 0] > 0:
                 in_front = 1.0
-                if triangle[y, x] >= 0 and outlining[triangle[y, x]]:  # elsewhere the sheet hides itself
+                if triangle[y, x] >= 0 and outlining[triangle[y, x]] == HIDES:  # elsewhere the sheet hides itself
                     in_front = (BEHIND_CM[1] - sheet_cm[y, x] + head_cm[y, x]) / (BEHIND_CM[1] - BEHIND_CM[0])
                 good[y, x] = max(0, min(1, 1.002 * traits[y, x, 0], in_front, 1 - 1.002 * traits[y, x, 2]))
     return good
@@ -109,7 +109,7 @@ def _standing(triangle: Array, outlining: Array, traits: Array, cover: Array) ->
         for x in range(cover.shape[1]):
             if cover[y, x]:
                 cover[y, x] = cover[y, x] * min(1, max(0, 1 - traits[y, x, 3]))
-                standing[y, x] = cover[y, x] * outlining[triangle[y, x]]
+                standing[y, x] = cover[y, x] * (outlining[triangle[y, x]] > 0)
     return standing
 
 

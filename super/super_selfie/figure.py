@@ -43,8 +43,10 @@ def pose_figure(person: Person, motion: Motion, size: tuple[int, int]) -> Figure
 
     # A view that is about as near to the new one as the photo's takes over its side of the head; others fill gaps.
     new = seen_from(motion.new_pose)
-    own_miss = np.linalg.norm(new - seen_from(likeness.pose))
-    witnesses = sorted(person.witnesses, key=lambda witness: witness.seen_from @ new)
+    own = seen_from(likeness.pose)
+    own_miss = np.linalg.norm(new - own)
+    on_the_way = [witness for witness in person.witnesses if (new - own) @ (witness.seen_from - own) > -0.02]
+    witnesses = sorted(on_the_way, key=lambda witness: witness.seen_from @ new)
     leading = [witness for witness in witnesses if np.linalg.norm(new - witness.seen_from) < 2 * own_miss]
     led = np.maximum.reduce([np.zeros_like(yields), *(witness.better for witness in leading)])
     travel_px = np.hypot(*(target_px - source_px).T).reshape(led.shape)

@@ -9,7 +9,7 @@ from .camera import Camera, Pose
 from .fields import pixel_grid, sample
 from .grain import choose_donors
 from .head.solid import SKULL_CENTRE_CM
-from .layers import Mesh
+from .layers import STANDS, Mesh
 from .motion import Motion
 from .person import HeadView, Likeness
 from .photo import Array
@@ -70,7 +70,13 @@ class GeneratedFill:
         beside = (head_cm[:, 1] > -6) & (head_cm[:, 1] < 9)
         colours = (_terms(drawn.colour.reshape(-1, 3)) @ self.to_work).astype(np.float32)
         donors = choose_donors(study, in_study_px, colours, sample(study.plainest, in_study_px), own.pixels)
-        return HeadView(mesh, own.camera.project(before_cm), colours, donors, beside[mesh.triangles].all(1))
+        return HeadView(
+            mesh,
+            own.camera.project(before_cm),
+            colours,
+            donors,
+            (beside[mesh.triangles].all(1) * STANDS).astype(np.uint8),
+        )
 
 
 def _terms(srgb: Array) -> Array:

@@ -9,6 +9,10 @@ from numba import njit
 from .photo import Array, Box
 from .raster import Fragments, rasterise
 
+STANDS = 1  # a triangle that may stand outside the photo's outline
+HIDES = 2  # and also hide photo that lies well behind it
+FOLD_CM = 0.7  # a larger step in depth between two pixels is an edge
+
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
@@ -37,8 +41,8 @@ class Warped:
 class Painted:
     """An engine's own picture of the head. colours: (N, C) float32. donors: (N,) patches of `grain`.
 
-    The grain is pinned to `origin_px`, so that it travels with the head. outlining: (T,) True for
-    triangles that may stand outside the photo's outline; the others only colour what is inside it.
+    The grain is pinned to `origin_px`, so that it travels with the head. outlining: (T,) uint8; 0 for
+    triangles that only colour what is inside the photo's outline, else STANDS or HIDES.
     """
 
     mesh: Mesh
@@ -92,9 +96,6 @@ def paint(layer: Painted, drawn: Fragments, wanted: Array, opaque: int) -> Array
         out,
     )
     return out
-
-
-FOLD_CM = 0.7
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

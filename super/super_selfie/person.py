@@ -18,7 +18,7 @@ class HeadView:
     """An engine's head after an edit, as a mesh in the photo's pixels.
 
     source_px: (N, 2) where each vertex was. colours: (N, C) float32 work pixels. donors: grain for each vertex.
-    outlining: (T,) True for triangles that may stand outside the photo's outline.
+    outlining: (T,) as in `Painted`.
     """
 
     mesh: Mesh

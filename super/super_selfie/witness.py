@@ -108,20 +108,22 @@ def _witness(main: Likeness, other: Likeness, pose: Pose, overlap: Overlap, high
     outward = _outward(main_cm)
     apart = max(float(np.linalg.norm(theirs - own)), 0.1)
     better = ramp(outward @ (theirs - own) / apart, 0.25, 0.5) * ramp(outward @ own + 0.25 * (other is main), 0.8, 0.66)
-    better *= ramp(main.sheet.weight, 0.4, 0.8) * ramp(-main_cm[..., 1], min(highest_cm, 99), min(highest_cm, 99) - 1.5)
+    better *= ramp(main.sheet.weight, 0.2, 0.55) * ramp(
+        -main_cm[..., 1], min(highest_cm, 99), min(highest_cm, 99) - 1.5
+    )
     return Witness(other, points_cm, trust, sample(overlap.gain, points_px).reshape(*trust.shape, -1), better, theirs)
 
 
 def _of_head(likeness: Likeness, points_px: Array, head_cm: Array) -> Array:
     """1 on the head, the neck's skin and hair that hangs down; 0 on the clothes, which are posed differently."""
     study, sheet = likeness.study, likeness.sheet
-    lab, skin = (sample(spread(field, study.matte > 0.9), points_px) for field in (blur(study.lab, 1.0), study.skin))
+    lab, skin = (
+        sample(spread(field, study.matte > 0.9), points_px) for field in (blur(study.lab, 1.5), blur(study.skin, 2.0))
+    )
     behind_ear = (sheet.outside_cm < -0.3) & (head_cm[..., 2] > 10) & (abs(head_cm[..., 1]) < 5) & (sheet.ears == 0)
     hair = ramp(np.linalg.norm(lab - np.median(lab[behind_ear], 0), axis=2), 55, 35) if behind_ear.any() else 0
-    neck = skin * ramp(sheet.weight, 0.05, 0.35)
-    return np.asarray(
-        np.maximum.reduce([ramp(sheet.weight, 0.5, 0.8), neck, hair * (1 - skin) * ramp(head_cm[..., 1], 24, 20)])
-    )
+    neck = skin * ramp(sheet.weight, 0.02, 0.2)
+    return np.asarray(np.maximum.reduce([ramp(sheet.weight, 0.5, 0.8), neck, hair * ramp(head_cm[..., 1], 24, 20)]))
 
 
 def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:

@@ -7,7 +7,7 @@ import numpy as np
 from ..camera import Camera
 from ..fields import ramp
 from ..grain import Donors, choose_donors
-from ..layers import Mesh
+from ..layers import HIDES, STANDS, Mesh
 from ..motion import Motion
 from ..person import HeadView
 from ..photo import Array
@@ -37,11 +37,14 @@ class ModelHead:
         donors = choose_donors(study, camera.project(solid.points_cm), colours, roughness, pixels)
         model = head_model()
         y_cm = solid.rest_cm[:, 1]
-        ear = solid.invented | ((model.subdivision @ (model.ear & solid.ears.invented) > 0.5) & (y_cm > 1.5))
-        neck = ramp(y_cm, 2.0, 4.0) * (solid.pinna < 0.05)
+        ear = solid.invented | ((model.subdivision @ (model.ear & solid.ears.invented) > 0.5) & (y_cm > 0))
+        low = ramp(y_cm, -0.5, 1.5)
         # The skull is a little large, to colour all within the photo's outline; the neck small, to stay behind it.
-        points_cm = solid.points_cm - solid.ears_cm + solid.normals * (SLACK_CM * (1 - 2.2 * neck) * ~ear)[:, None]
-        outlining = (ear | ((neck > 0.7) & (solid.weight > 0.02)))[solid.triangles].all(1)
+        points_cm = solid.points_cm - solid.ears_cm + solid.normals * (SLACK_CM * (1 - 2.2 * low) * ~ear)[:, None]
+        standing = ear | ((low > 0.7) & (solid.weight > 0.02))
+        outlining = (
+            np.where(standing, np.where(ear | (y_cm > 7), HIDES, STANDS), 0).astype(np.uint8)[solid.triangles].min(1)
+        )
         return cls(points_cm, solid.weight, np.ascontiguousarray(solid.triangles), colours, donors, outlining)
 
     def view(self, motion: Motion, quick: bool) -> HeadView:
