@@ -9,10 +9,10 @@ from .compose import Figure
 from .fields import blur, ramp
 from .layers import Mesh, Painted, Warped
 from .motion import Motion
+from .overlap import seen_from
 from .person import Likeness, Person, Witness
 from .photo import Array
 from .sheet import move, stretch, visibility
-from .witness import seen_from
 
 SKIRT_SETBACK = 6.0  # the clear skirt is drawn far back, so that it never hides a shoulder or an ear
 WITNESS_STRETCH = (2.5, 4.0)
@@ -48,7 +48,9 @@ def pose_figure(person: Person, motion: Motion, size: tuple[int, int]) -> Figure
     on_the_way = [witness for witness in person.witnesses if (new - own) @ (witness.seen_from - own) > -0.02]
     witnesses = sorted(on_the_way, key=lambda witness: witness.seen_from @ new)
     leading = [witness for witness in witnesses if np.linalg.norm(new - witness.seen_from) < 2 * own_miss]
-    led = np.maximum.reduce([np.zeros_like(yields), *(witness.better for witness in leading)])
+    led = np.maximum.reduce(
+        [np.zeros_like(yields), *(witness.better for witness in leading and bool(witness.better.any()))]
+    )
     travel_px = np.hypot(*(target_px - source_px).T).reshape(led.shape)
     traits = np.dstack([visibility(sheet, moved_px), 1 + travel_px, np.maximum(yields, led), led]).reshape(-1, 4)
     photo = _warped(likeness, size, target_px, depth_cm, sheet.triangles, traits)

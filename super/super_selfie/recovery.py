@@ -11,13 +11,14 @@ from .generated import GeneratedFill, generated_depth_cm
 from .head.engine import ModelHead
 from .head.fit import Fit, Shot, fit_heads
 from .head.solid import Solid, solid_head
+from .overlap import as_turned, deepened, matches
 from .person import Head, Likeness, Person
 from .photo import Array
 from .progress import Progress
 from .relief import Relief, relief
 from .scene import Scene
 from .sheet import lay_sheet
-from .witness import as_turned, deepened, matches, mirror_witness, reference_witness
+from .witness import mirror_witness, reference_witness
 
 LEAST_MIRROR_DEG = 8.0
 

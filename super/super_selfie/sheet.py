@@ -94,8 +94,8 @@ def lay_sheet(study: Study, camera: Camera, relief: Relief, solid: Solid) -> She
 def _rim(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: Array, outside_cm: Array) -> Rim:
     model = head_model()
     count = len(model.mean_cm)
-    points_cm = (solid.points_cm - solid.ears_cm)[:count]
-    triangles = model.triangles[(solid.weight > 0.02)[model.triangles].all(1) & ~solid.invented[model.triangles].any(1)]
+    points_cm = model.earless @ solid.points_cm[:count]
+    triangles = model.triangles[(solid.weight > 0.02)[model.triangles].all(1)]
 
     person = cv2.morphologyEx((study.matte > 0.5).astype(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
     contours = cv2.findContours(person, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]

@@ -32,7 +32,8 @@ class Ears:
 def find_ears(study: Study, fit: Fit, vertices_cm: Array) -> Ears:
     model = head_model()
     side_of = np.sign(model.mean_cm[:, 0])
-    pinna = ramp((vertices_cm - model.earless @ vertices_cm)[:, 0] * side_of, 0.05, 0.35)
+    raised_cm = vertices_cm - model.earless @ vertices_cm
+    pinna = ramp(np.maximum(raised_cm[:, 0] * side_of, np.linalg.norm(raised_cm, axis=1) - 0.3), 0.05, 0.35)
     seen_cm = fit.pose.to_camera(vertices_cm)
     drawn = study.draw(fit.camera, seen_cm, model.triangles)
     signed = drawn.interpolate((pinna * side_of)[:, None])[..., 0]

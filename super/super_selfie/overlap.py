@@ -1,0 +1,176 @@
+"""Compares two views of a person: whether they match, and how they differ in place, depth and light."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from .camera import Pose, aim, turn
+from .fields import blur, ramp, sample, spread
+from .head.solid import SKULL_CENTRE_CM
+from .mesh import unit
+from .motion import YAW_OVERREADING
+from .person import Likeness
+from .photo import Array, Box
+from .raster import rasterise
+from .study import PX_PER_CM
+
+HEAD_REACH_CM = 19.0
+CHEEK_DEPTH_CM = np.array([0.0, 0.0, 2.0])
+LEAST_MATCH = 0.5
+MATCH_PER_RAD = 0.26  # views from farther apart agree less
+MOST_BEYOND = 0.2
+
+
+@dataclass(frozen=True, eq=False)
+class Overlap:
+    """What two views share, in the second one's study.
+
+    flow_px: (h, w, 2) from the second's pixels to where the first has the same spot. gain: (h, w, C).
+    shared: (h, w) 1 where both see the head well.
+    match: how alike they are, up to about 1. beyond: the share of the second's head outside the first's outline.
+    """
+
+    flow_px: Array
+    gain: Array
+    shared: Array
+    match: float
+    beyond: float
+
+
+def seen_from(pose: Pose) -> Array:
+    return unit(pose.to_head(np.zeros(3)) - SKULL_CENTRE_CM)
+
+
+def as_turned(other: Likeness, main: Pose) -> Likeness:
+    """Take the fit's overreading out of the yaw between two photos. The face stays where it was in its own."""
+    yaw_deg, pitch_deg, roll_deg = other.pose.angles_deg
+    yaw_deg += (yaw_deg - main.angles_deg[0]) * (1 / YAW_OVERREADING - 1)
+    rotation = aim(other.pose.eyes_cm) @ turn(yaw_deg, pitch_deg, roll_deg)
+    return replace(other, pose=Pose(rotation, other.pose.to_camera(CHEEK_DEPTH_CM) - rotation @ CHEEK_DEPTH_CM))
+
+
+def matches(main: Likeness, other: Likeness) -> bool:
+    """Whether the other photo shows this person as they look in the main one."""
+    overlap = compare(main, other, other.pose)
+    return overlap.match >= LEAST_MATCH and overlap.beyond <= MOST_BEYOND
+
+
+def deepened(main: Likeness, others: Sequence[Likeness]) -> Likeness:
+    """Stereo: slide the main sheet's vertices along their rays, to where the other photos show the same spots."""
+    points_cm = main.sheet.points_cm
+    rays = unit(points_cm)
+    pulls, weights = np.zeros((2, *points_cm.shape[:2]))
+    for other in others:
+        camera, overlap = other.study.camera(other.camera), compare(main, other, other.pose)
+        here_px, deeper_px = (
+            camera.project(other.pose.to_camera(main.pose.to_head(at))) for at in (points_cm, points_cm + rays)
+        )
+        px_per_cm = deeper_px - here_px
+        facing = outward_of(main.pose.to_head(points_cm)) @ seen_from(other.pose)
+        shared = (
+            sample(overlap.shared, here_px)
+            * ramp(facing, 0.2, 0.5)
+            * ramp(main.sheet.weight, 0.9, 1)
+            * (1 - main.sheet.jaw)
+        )
+        pulls -= shared * (sample(overlap.flow_px, here_px) * px_per_cm).sum(2)
+        weights += shared * (px_per_cm**2).sum(2)
+    # The constant keeps the fitted depth where the views are too alike to tell.
+    deeper_cm = (blur(pulls, 1.5) / (blur(weights, 1.5) + 0.25)).clip(-1.5, 1.5)
+    return replace(main, sheet=replace(main.sheet, points_cm=points_cm + rays * deeper_cm[..., None]))
+
+
+def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:
+    """Draw the main photo from the other's camera, where that sees the head at `pose`, and compare the two."""
+    study, camera = other.study, other.study.camera(other.camera)
+    main_cm = main.pose.to_head(main.sheet.points_cm).reshape(-1, 3)
+    seen_cm = pose.to_camera(main_cm)
+    drawn = rasterise(camera.project(seen_cm), seen_cm[:, 2], main.sheet.triangles, study.frame, cull=False)
+    outward = outward_of(main_cm)
+    square = np.minimum(ramp(outward @ seen_from(main.pose), 0.15, 0.45), ramp(outward @ seen_from(pose), 0.15, 0.45))
+    square *= ramp(main.sheet.weight.ravel(), 0.9, 1) * (main.sheet.outside_cm.ravel() < -0.3)
+    source_px = main.study.camera(main.camera).project(main.sheet.points_cm).reshape(-1, 2)
+    values = drawn.interpolate(np.c_[source_px, square, np.linalg.norm(main_cm - (0, 3, 0), axis=1) < 6.5])
+    shared = values[..., 2] * (study.matte > 0.9)
+
+    at = Box.around(
+        camera.project(pose.to_camera(SKULL_CENTRE_CM))[None], HEAD_REACH_CM * PX_PER_CM, *study.frame[2:]
+    ).slices
+    details = [_detail(rgb, shared)[at] for rgb in (study.rgb, sample(main.study.rgb, values[..., :2]))]
+    flow_px = np.zeros((*shared.shape, 2), np.float32)
+    flow_px[at] = _flow_px(*details)
+    flow_px = _smoothed(flow_px, shared, 0.5 * PX_PER_CM)
+    aligned = sample(values, study.grid_px + flow_px)
+    shared *= aligned[..., 2]
+
+    ours, theirs = (
+        np.atleast_3d(blur(pixels, 1.5)) for pixels in (sample(main.pixels, aligned[..., :2]), other.pixels)
+    )
+    floor = 0.05 * float(abs(main.pixels).mean()) + 1e-6
+    ratio = np.log((abs(ours) + floor) / (abs(theirs) + floor))
+    face = shared * aligned[..., 3] + 1e-9
+    exposure = np.average(ratio.reshape(-1, ratio.shape[2]), 0, face.ravel())
+    # Light differs from place to place, but a local difference in colour is hair against skin, not light.
+    local = (ratio - exposure)[..., :3].mean(2, keepdims=True)
+    alike = shared * ramp(
+        abs(local[..., 0] - blur(local[..., 0] * shared, PX_PER_CM) / (blur(shared, PX_PER_CM) + 1e-6)), 0.4, 0.15
+    )
+    tint = (ratio - exposure - local).clip(-0.05, 0.05)
+    gain = np.exp(exposure + _smoothed(local.clip(-0.7, 0.7) + tint, alike, 1.2 * PX_PER_CM))
+    if main.scene.format.transparent:
+        gain[..., -1] = 1
+
+    theirs, ours, unaligned = (
+        _detail(rgb, shared)
+        for rgb in (study.rgb, *(sample(main.study.rgb, one[..., :2]) for one in (aligned, values)))
+    )
+    # Aligned, any two faces look alike at a glance. One person's agree in the finest detail, in hair and cheeks, and
+    # even before aligning.
+    alike = (
+        _correlation(theirs - blur(theirs, 1.0), ours - blur(ours, 1.0), face),
+        _correlation(theirs, ours, shared * (1 - aligned[..., 3])),
+        _correlation(theirs, unaligned, face),
+    )
+    recoloured = np.average(abs(ratio - exposure).max(2) > 0.6, weights=shared + 1e-9)
+    apart_rad = np.arccos(np.clip(seen_from(pose) @ seen_from(main.pose), -1, 1))
+    match = np.mean(alike) - recoloured + MATCH_PER_RAD * apart_rad
+    head = (other.sheet.weight > 0.9) & (other.sheet.outside_cm < 0)
+    beyond = outside_cm(main, main.pose.to_camera(pose.to_head(other.sheet.points_cm[head]))) > 2
+    return Overlap(flow_px, gain.astype(np.float32), shared, float(match), float(beyond.sum() / max(len(beyond), 1)))
+
+
+def _correlation(first: Array, second: Array, weight: Array) -> float:
+    return float(
+        (first * second * weight).sum() / np.sqrt((first**2 * weight).sum() * (second**2 * weight).sum() + 1e-12)
+    )
+
+
+def outward_of(head_cm: Array) -> Array:
+    """A stand-in for the normal that is smooth over ears and hair."""
+    return unit((head_cm - SKULL_CENTRE_CM) * (1, 0.6, 1))
+
+
+def outside_cm(likeness: Likeness, points_cm: Array) -> Array:
+    study = likeness.study
+    return sample(study.outline[..., 0], study.camera(likeness.camera).project(points_cm)) / PX_PER_CM
+
+
+def _detail(rgb: Array, where: Array) -> Array:
+    level = np.log(rgb[..., 1].astype(np.float32) + 10)
+    return np.asarray((level - blur(level * where, 3) / (blur(where, 3) + 1e-6)) * where)
+
+
+def _flow_px(start: Array, end: Array) -> Array:
+    dense = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_MEDIUM)
+    dense.setFinestScale(0)
+    dense.setPatchSize(12)
+    pictures = [(128 + 300 * detail).clip(0, 255).astype(np.uint8) for detail in (start, end)]
+    return np.asarray(dense.calc(*pictures, None)).clip(-PX_PER_CM, PX_PER_CM)  # type: ignore[call-overload]
+
+
+def _smoothed(values: Array, where: Array, sigma_px: float) -> Array:
+    """(h, w, K) values averaged locally over `where`, and continued beyond it."""
+    weight = blur(where, sigma_px)[..., None]
+    return spread(blur(values * where[..., None], sigma_px) / (weight + 1e-6), weight[..., 0] > 0.25)
