@@ -37,7 +37,8 @@ class _Stage:
 
 def pose_figure(person: Person, motion: Motion, size: tuple[int, int]) -> Figure:
     likeness, sheet = person.likeness, person.likeness.sheet
-    moved_px, depth_cm, yields = move(sheet, motion)
+    moved = move(sheet, motion)
+    moved_px, depth_cm, yields = moved.points_px, moved.depth_cm, moved.yields
     stage = _Stage(likeness, motion, size, anchors(sheet, moved_px, likeness.camera))
     source_px, target_px = _resized_px(sheet.points_px, likeness, size), stage.placed_px(sheet.points_px, moved_px)
 
@@ -47,12 +48,14 @@ def pose_figure(person: Person, motion: Motion, size: tuple[int, int]) -> Figure
     own_miss = np.linalg.norm(new - own)
     on_the_way = [witness for witness in person.witnesses if (new - own) @ (witness.seen_from - own) > -0.02]
     witnesses = sorted(on_the_way, key=lambda witness: witness.seen_from @ new)
-    leading = [witness for witness in witnesses if np.linalg.norm(new - witness.seen_from) < 2 * own_miss]
-    led = np.maximum.reduce(
-        [np.zeros_like(yields), *(witness.better for witness in leading and bool(witness.better.any()))]
-    )
+    leading = [
+        witness
+        for witness in witnesses
+        if np.linalg.norm(new - witness.seen_from) < 2 * own_miss and witness.better.any()
+    ]
+    led = np.maximum.reduce([np.zeros_like(yields), *(witness.better for witness in leading)])
     travel_px = np.hypot(*(target_px - source_px).T).reshape(led.shape)
-    traits = np.dstack([visibility(sheet, moved_px), 1 + travel_px, np.maximum(yields, led), led]).reshape(-1, 4)
+    traits = np.dstack([visibility(sheet, moved), 1 + travel_px, np.maximum(yields, led), led]).reshape(-1, 4)
     photo = _warped(likeness, size, target_px, depth_cm, sheet.triangles, traits)
 
     head = _painted(person, stage)

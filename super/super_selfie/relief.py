@@ -8,6 +8,7 @@ import numpy as np
 from .beard import beard
 from .camera import Camera, Pose
 from .fields import blur, gradient, grow, ramp, signed_distance_px, spread
+from .glasses import glasses
 from .head.solid import SKULL_CENTRE_CM, Solid
 from .photo import Array, Box
 from .study import PX_PER_CM, Study
@@ -33,6 +34,7 @@ class Relief:
     height_cm: y in the head frame.
     hair_cm: the hair's thickness.
     slivers: 1 on the edge of an ear that the photo hardly shows.
+    glasses: 1 over them.
     beard: True where a beard covers the neck.
     """
 
@@ -43,6 +45,7 @@ class Relief:
     height_cm: Array
     hair_cm: Array
     slivers: Array
+    glasses: Array
     beard: Array
 
 
@@ -64,7 +67,9 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
         change_cm = (engine_depth_cm - depth_cm).clip(-ENGINE_REACH_CM, ENGINE_REACH_CM)
         depth_cm += spread(change_cm, front & np.isfinite(change_cm))
     near = np.dstack([_smooth_head(study, depth_cm, front, hair_cm, ears), np.ones_like(ears)])
-    front = front | chin
+    frames, frames_cm = glasses(study, camera, pose)
+    near[..., 0] += (frames_cm - near[..., 0]).clip(max=0) * frames
+    front = front | chin | ((frames > 0.5) & (study.matte > 0.5))
     edge_px = blur(signed_distance_px(front), 2.2)
     edge_px -= _jaw_offset_px(study, edge_px, body.covered & ~grow(chin, 2)) + JAW_MARGIN_CM * PX_PER_CM
 
@@ -96,7 +101,8 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
         gradient(blur(edge_px, PX_PER_CM)),
         height_cm,
         hair_cm,
-        slivers * ramp(height_cm, -0.5, 0.7),
+        slivers * ramp(height_cm, 0.0, 1.2) * (1 - frames),
+        frames,
         chin,
     )
 
@@ -125,7 +131,7 @@ def _smooth_head(study: Study, depth_cm: Array, covered: Array, hair_cm: Array, 
     for ring in _OPENINGS:
         cv2.fillConvexPoly(openings, cv2.convexHull(np.rint(study.landmarks_px[ring]).astype(np.int32)), (1,))
     closed_cm = spread(depth_cm, covered & ~grow(openings, 1))
-    smooth_cm = blur(cv2.bilateralFilter(closed_cm, 5, 1.0, 1.5), 0.6)
+    smooth_cm = blur(cv2.bilateralFilter(closed_cm, 5, 1.0, 1.5), 1.0)
     # Where the surface falls away, the pixel grid makes its depth ripple along the outline.
     smooth_cm += (blur(closed_cm, 2.4) - smooth_cm) * ramp(blur(covered, 2.0), 0.99, 0.8)
     smooth_cm += (blur(closed_cm, 0.8 * PX_PER_CM) - smooth_cm) * blur(ramp(hair_cm, 0.8, 2.5), 2)

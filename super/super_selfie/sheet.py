@@ -48,6 +48,16 @@ class Sheet:
     sliver: Sliver
 
 
+@dataclass(frozen=True, eq=False)
+class Moved:
+    """A sheet's vertices after an edit. yields: 1 where it gives way, outline and all. torn: 1 where only its colour does."""
+
+    points_px: Array
+    depth_cm: Array
+    yields: Array
+    torn: Array
+
+
 def lay_sheet(study: Study, camera: Camera, relief: Relief, solid: Solid) -> Sheet:
     """`camera` is the study's."""
     x, y, width, height = cv2.boundingRect((relief.edge_px < 1.5 * PX_PER_CM).astype(np.uint8))
@@ -71,7 +81,7 @@ def lay_sheet(study: Study, camera: Camera, relief: Relief, solid: Solid) -> She
     outside_cm = sample(study.outline[..., 0], grid_px) / PX_PER_CM
     step_cm = body[..., 0] - head[..., 0]
     jaw = (
-        ramp(edge_px / PX_PER_CM, 0.3, -0.15)
+        ramp(edge_px / PX_PER_CM, 0.15, -0.2)
         * ramp(edge_px / PX_PER_CM, -1.5, -1.0)
         * ramp(step_cm, 0.5 * JAW_STEP_CM, 2 * JAW_STEP_CM)
     )
@@ -107,7 +117,7 @@ def _rim(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: Ar
     band = band if len(band) else np.zeros(1, np.intp)
     stops = band[cKDTree(flat_px[band]).query(outline_px)[1]]
     inside_cm = within(camera.project(points_cm), points_cm[:, 2], triangles, flat_px[stops], PX_PER_CM)[0]
-    ears = blur(solid.ears.sticking_out, 2)
+    ears = np.maximum(blur(solid.ears.sticking_out, 2), relief.glasses)  # these keep their shape
     free = (abs(outside_cm.ravel()[stops]) < 0.8) & (sample(ears, flat_px[stops]) < 0.5)
 
     width_cm = (1.5 * sample(relief.hair_cm, flat_px[band]) + 0.5).clip(1.2, WIDEST_RIM_CM)
@@ -120,7 +130,7 @@ def _rim(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: Ar
         sample(relief.edge_px, flat_px[stops]) / PX_PER_CM, 2.0, 0.5
     )
     shaved = 1 - sample(blur(grow(relief.beard, 3 * PX_PER_CM), PX_PER_CM), flat_px[band])
-    brink = ramp(outside_cm.ravel()[band], -0.9, -0.2) * low * shaved * (1 - sample(ears, flat_px[band]))
+    brink = ramp(outside_cm.ravel()[band] / (0.4 + 0.6 * shaved), -0.9, -0.2) * low * (1 - sample(ears, flat_px[band]))
     return Rim(
         band,
         share,
@@ -153,18 +163,17 @@ def _sliver(camera: Camera, relief: Relief, grid_px: Array, depth_cm: Array) -> 
     return Sliver(np.flatnonzero(at), share[at], outward, cheek_cm, ear_cm)
 
 
-def move(sheet: Sheet, motion: Motion) -> tuple[Array, Array, Array]:
-    """The vertices' pixels and depths after an edit, and how far each yields, outline and all, to the closed head."""
+def move(sheet: Sheet, motion: Motion) -> Moved:
     moved_px, depth_cm = motion.apply(sheet.points_cm, sheet.weight)
-    flat_px, yields = moved_px.reshape(-1, 2), np.zeros(depth_cm.size)
-    depth_cm = depth_cm.ravel().copy()
-    pull_px, nearer_cm = drag(sheet.throat, motion)
+    flat_px, (yields, torn) = moved_px.reshape(-1, 2), np.zeros((2, depth_cm.size))
+    depth_cm = depth_cm.ravel()
+    pull_px, nearer_cm, torn[sheet.throat.vertices] = drag(sheet.throat, motion)
     flat_px[sheet.throat.vertices] += pull_px
     depth_cm[sheet.throat.vertices] += nearer_cm
     push_px, yields[sheet.rim.vertices] = slide(sheet.rim, flat_px, depth_cm, motion)
     flat_px[sheet.rim.vertices] += push_px
     yields[sheet.sliver.vertices] = np.maximum(yields[sheet.sliver.vertices], emerged(sheet.sliver, motion))
-    return moved_px, depth_cm.reshape(sheet.weight.shape), yields.reshape(sheet.weight.shape)
+    return Moved(moved_px, *(values.reshape(sheet.weight.shape) for values in (depth_cm, yields, torn)))
 
 
 def stretch(sheet: Sheet, moved_px: Array) -> Array:
@@ -180,13 +189,14 @@ def stretch(sheet: Sheet, moved_px: Array) -> Array:
     return most
 
 
-def visibility(sheet: Sheet, moved_px: Array) -> Array:
+def visibility(sheet: Sheet, moved: Moved) -> Array:
     """(rows, columns): 1 where the photo's pixels serve, 0 where the fill must; feathered, but not into the jaw."""
-    ratio = blur(stretch(sheet, moved_px), 1.1)
+    ratio = blur(stretch(sheet, moved.points_px), 1.1)
     lost = np.maximum(
         ramp(ratio / (1 + 1.5 * sheet.ears), *STRETCH), sheet.grazing * (1 - sheet.ears) * ramp(ratio, 1.3, 2.0)
     )
-    return np.asarray(1 - ramp(blur(lost, 0.9), 0.05, 0.8) * (1 - sheet.jaw))
+    torn = np.maximum(moved.torn, 1.3 * blur(moved.torn, 0.8)).clip(max=1)
+    return np.asarray(1 - np.maximum(ramp(blur(lost, 0.9), 0.05, 0.8) * (1 - sheet.jaw), torn))
 
 
 def _lengths_px(grid_px: Array, side: Array, axis: int) -> Array:

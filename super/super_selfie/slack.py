@@ -106,8 +106,8 @@ def within(mesh_px: Array, depth_cm: Array, triangles: Array, points_px: Array, 
     return -found[:, 0] / (scale * px_per_cm), unit(found[:, 1:3]), found[:, 3]
 
 
-def drag(throat: Throat, motion: Motion) -> tuple[Array, Array]:
-    """Pixels and depths to add to the throat. A jaw that comes down slides over the neck instead.
+def drag(throat: Throat, motion: Motion) -> tuple[Array, Array, Array]:
+    """Pixels and depths to add to the throat, and how far it is torn. A jaw that comes down slides over the neck instead.
 
     The whole throat gives a little. The rest of a wide gap pulls the shadow apart, and the fill takes over there.
     """
@@ -120,7 +120,11 @@ def drag(throat: Throat, motion: Motion) -> tuple[Array, Array]:
     share = eased * (1 - throat.below_cm / THROAT_CM) ** 1.3 + (1 - eased) * ramp(throat.below_cm, SHADOW_CM, 0.0)
     # An opened gap shows the underside of the chin, which is no deeper than the jaw.
     opened = ramp(opening * length_px / give_px, 0.0, 0.15)
-    return gap_px * (share * opening)[:, None], (jaw_cm - neck_cm) * (1.5 * share).clip(0, 1) * opened * opening
+    nearer_cm = (jaw_cm - neck_cm) * (1.5 * share).clip(0, 1) * opened * opening
+    torn = ramp((1 - eased) * opening * length_px / _px_per_cm(motion), 0.3, 1.0) * ramp(
+        throat.below_cm / SHADOW_CM, 2.0, 0.9
+    )
+    return gap_px * (share * opening)[:, None], nearer_cm, torn
 
 
 def emerged(sliver: Sliver, motion: Motion) -> Array:

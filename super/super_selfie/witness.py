@@ -24,6 +24,7 @@ def mirror_witness(main: Likeness) -> Witness:
     """The near ear and the cheek before it, for the far ones. Hair and collars are seldom symmetric."""
     witness, head_cm = _placed(main, main, Pose(main.pose.rotation * (-1, 1, 1), main.pose.eyes_cm))
     trust = witness.trust * ramp(head_cm[..., 1], -4.5, -2.5) * ramp(head_cm[..., 1], 9.0, 7.0)
+    trust *= ramp(head_cm[..., 2], 0.5, 2.0)
     # Nothing mirrored may stand where the photo shows background.
     trust *= ramp(outside_cm(main, witness.points_cm) - main.sheet.outside_cm.clip(0), 2.5, 1.5)
     return replace(witness, trust=trust)

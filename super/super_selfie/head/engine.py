@@ -43,7 +43,9 @@ class ModelHead:
         points_cm = solid.points_cm - solid.ears_cm + solid.normals * (SLACK_CM * (1 - 2.2 * low) * ~ear)[:, None]
         standing = ear | ((low > 0.7) & (solid.weight > 0.02) & (solid.rest_cm[:, 2] < 11 + (y_cm - 3).clip(0) * 2))
         outlining = (
-            np.where(standing, np.where(ear | (y_cm > 7), HIDES, STANDS), 0).astype(np.uint8)[solid.triangles].min(1)
+            np.where(standing, np.where(ear | (solid.weight < 0.8), HIDES, STANDS), 0)
+            .astype(np.uint8)[solid.triangles]
+            .min(1)
         )
         return cls(points_cm, solid.weight, np.ascontiguousarray(solid.triangles), colours, donors, outlining)
 

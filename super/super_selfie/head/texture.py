@@ -11,7 +11,7 @@ from ..study import PX_PER_CM, Study
 from .model import head_model
 from .solid import Solid
 
-EAR_SHADING = 0.6  # light bounces around inside an ear, so its hollows are less dark than its geometry says
+EAR_SHADING = 0.7  # light bounces around inside an ear, so its hollows are less dark than its geometry says
 EAR_FLUSH = np.array([0.75, 1.1, 1.15])  # and it comes out red
 CLEAR_PX = 1.4  # this far inside the outline, a pixel holds no background
 
@@ -94,6 +94,6 @@ def _with_ears(solid: Solid, colours: Array, found: Array, skin: Array) -> Array
     for side in (-1, 1):
         cheek = (x_cm * side > 4.5) & (abs(y_cm - 2) < 2.5) & (z_cm < 6)
         trust = skin * ((solid.pinna > 0.3) * (x_cm * side > 0) + 0.3 * cheek + 1e-4 * (z_cm < 2)) + 1e-12
-        share = (ramp(solid.pinna, 0.0, 0.6) * (x_cm * side > 0) * solid.invented[x_cm * side > 0].any())[:, None]
+        share = (ramp(solid.pinna, 0.3, 0.9) * (x_cm * side > 0) * solid.invented[x_cm * side > 0].any())[:, None]
         colours = colours + (trust @ found / (trust @ shade) * shade - colours) * share
     return colours
