@@ -20,7 +20,7 @@ FINE_CM, COARSE_CM = 0.3, 1.2
 SKIRT_CM = 1.6  # the mesh reaches this far past the outline, to carry stray hairs
 WIDEST_RIM_CM = 4.0
 GRAZING_DEG = 80.0
-STRETCH = (2.0, 3.6)  # the photo's pixels give way to the fill between these
+STRETCH = (1.9, 3.2)  # the photo's pixels give way to the fill between these
 SIDES = ((0, np.s_[:, 0], 1), (0, np.s_[:, -1], -1), (1, np.s_[0, :], 1), (1, np.s_[-1, :], -1))
 
 
@@ -120,7 +120,7 @@ def _rim(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: Ar
     ears = np.maximum(blur(solid.ears.sticking_out, 2), relief.glasses)  # these keep their shape
     free = (abs(outside_cm.ravel()[stops]) < 0.8) & (sample(ears, flat_px[stops]) < 0.5)
 
-    width_cm = (1.5 * sample(relief.hair_cm, flat_px[band]) + 0.5).clip(1.2, WIDEST_RIM_CM)
+    width_cm = (0.6 * sample(relief.hair_cm, flat_px[band]) + 0.3).clip(0.7, WIDEST_RIM_CM)
     share = ramp(outside_cm.ravel()[band] / width_cm, -1.0, 0.0) * (1 - sample(ears, flat_px[band]))
     reach = ramp(sample(relief.body[..., 1], flat_px[stops]), 0.0, 0.1)
     nearest = cKDTree(outline_px).query(flat_px[band])[1]

@@ -14,8 +14,8 @@ from .model import NECK_PIVOT_CM, head_model
 
 LANDMARK_STEPS, OUTLINE_STEPS = 4, 5
 # Neighbouring landmarks err together, so each counts for much less than its own scatter suggests.
-LANDMARK_CORRELATION = 4.0
-OUTLINE_ERROR_CM = 0.3
+LANDMARK_CORRELATION = 5.5
+OUTLINE_ERROR_CM = 0.5
 OUTLINE_REACH_CM = 0.7
 BODY_SPREAD_RAD = np.radians([6.0, 7.0, 8.0])
 POSE, BODY = slice(0, 6), slice(6, 9)
@@ -154,7 +154,7 @@ def _outline_term(study: Study, fit: Fit, vertices_cm: Array) -> tuple[Array, Ar
     outline = sample(study.outline, points_px[rim])
     misses_px, outward = outline[:, 0] - own_px[rim].clip(max=0), outline[:, 1:]
     bare = sample(study.skin, points_px[rim] - outward * (outline[:, :1] + 0.4 * PX_PER_CM))
-    trust = np.where(misses_px > 0, 1, 0.15 + 0.85 * bare) / (1 + (misses_px / (OUTLINE_REACH_CM * PX_PER_CM)) ** 2)
+    trust = np.where(misses_px > 0, 1, bare) / (1 + (misses_px / (OUTLINE_REACH_CM * PX_PER_CM)) ** 2)
     # The mesh is dense at the ears and sparse on the skull; each stretch of outline should count alike.
     _, cell, crowd = np.unique(np.rint(points_px[rim] / (1.5 * PX_PER_CM)) @ (1, 10_000), False, True, True)
     trust *= (0.3 + 0.7 * model.weight[rim]) / (np.sqrt(crowd[cell]) * OUTLINE_ERROR_CM * PX_PER_CM)
