@@ -12,7 +12,7 @@ from .photo import Array, Box
 from .raster import rasterise
 
 MOST_SLIDE_CM = 3.0
-RIM_SMOOTHING_CM = 1.0
+RIM_SMOOTHING_CM = 1.5
 PLAN_PX_PER_CM = 4.0
 THROAT_CM, SHADOW_CM = 4.5, 1.1
 NECK_GIVE_CM = 1.8
