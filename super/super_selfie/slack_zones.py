@@ -42,7 +42,8 @@ def rim_of(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: 
     reach = ramp(sample(relief.body[..., 1], flat_px[stops]), 0.0, 0.1)
     nearest = cKDTree(outline_px).query(flat_px[band])[1]
     inside_cm = np.where(free, inside_cm.clip(-0.5), np.inf)
-    low = ramp(sample(relief.height_cm, flat_px[band]), 3.5, 5.5)
+    on_mesh = cKDTree(camera.project(points_cm)).query(flat_px[band])[1]
+    low = ramp(sample(relief.height_cm, flat_px[band]), 3.5, 5.5) * solid.ears.open_neck[on_mesh]
     jaw = ramp(sample(relief.height_cm, flat_px[stops]), 3.5, 7.0) * ramp(
         sample(relief.edge_px, flat_px[stops]) / PX_PER_CM, 2.0, 0.5
     )

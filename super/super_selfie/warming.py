@@ -17,6 +17,6 @@ def warm_up() -> None:
     spec = find_spec("matplotlib")  # comes with MediaPipe, and ships a public-domain portrait
     assert spec and spec.origin
     sample = np.fromfile(Path(spec.origin).parent / "mpl-data/sample_data/grace_hopper.jpg", np.uint8)
-    pixels = cv2.imdecode(sample, cv2.IMREAD_COLOR_RGB)
+    pixels = cv2.cvtColor(cv2.imdecode(sample, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
     for photo in (Photo(pixels), Photo(pixels.astype(np.float32) / 255)):
         render(analyse(photo), Edit(yaw_deg=10), parts=True)

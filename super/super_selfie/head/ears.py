@@ -13,17 +13,21 @@ from .model import head_model
 SEEN_CM2 = 3.0  # with less in view, the photo's ear would be smeared
 CLEAR_CM2 = 5.0  # with more hair or hat around it, the outline is theirs
 UNSEEN_CLEAR_CM2 = 1.5
+OPEN_NECK_CM2 = 2.5
 
 
 @dataclass(frozen=True, eq=False)
 class Ears:
-    """bare, invented: (N,) True on that whole side of the head. pinna: (N,) 1 on the ears proper.
+    """bare, invented, open_neck: (N,) True on that whole side of the head.
 
+    open_neck: no hair, beard or collar is below the ear, so what a turn uncovers there is skin.
+    pinna: (N,) 1 on the ears proper.
     in_photo: (h, w) 1 where an ear, or what covers it, is in view. sticking_out: the same for bare ears only.
     """
 
     bare: Array
     invented: Array
+    open_neck: Array
     pinna: Array
     in_photo: Array
     sticking_out: Array
@@ -42,7 +46,7 @@ def find_ears(study: Study, fit: Fit, vertices_cm: Array) -> Ears:
     down_px = np.diff(fit.camera.project(fit.pose.to_camera(np.array([[0, 0, 9], [0, 1, 9]]))), axis=0)[0]
     cm2_per_px = 1 / (down_px @ down_px)
 
-    bare, invented = np.zeros((2, len(pinna)), bool)
+    bare, invented, open_neck = np.zeros((3, len(pinna)), bool)
     in_photo, sticking_out = np.zeros((2, *inside.shape), np.float32)
     for side in (-1, 1):
         whole = study.draw(
@@ -61,4 +65,7 @@ def find_ears(study: Study, fit: Fit, vertices_cm: Array) -> Ears:
             beside = study.skin[around & inside & (study.outline[..., 0] > -1.2 * PX_PER_CM)]
             clear = covering_cm2 < UNSEEN_CLEAR_CM2 and beside.size > 0 and beside.mean() > 0.3
             bare[side_of == side] = invented[side_of == side] = clear
-    return Ears(bare, invented, pinna, in_photo.clip(0, 1), sticking_out.clip(0, 1))
+        brink = below & inside & (study.outline[..., 0] > -PX_PER_CM) & (study.outline[..., 0] < -1)
+        smooth_skin = brink.any() and (study.skin * (study.plainest < 0.04))[brink].mean() > 0.55
+        open_neck[side_of == side] = smooth_skin and covering_cm2 < OPEN_NECK_CM2
+    return Ears(bare, invented, open_neck, pinna, in_photo.clip(0, 1), sticking_out.clip(0, 1))

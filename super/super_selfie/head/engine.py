@@ -41,6 +41,7 @@ class ModelHead:
         low = ramp(y_cm, -0.5, 1.5)
         # The skull is a little large, to colour all within the photo's outline; the neck small, to stay behind it.
         points_cm = solid.points_cm - solid.ears_cm + solid.normals * (SLACK_CM * (1 - 2.2 * low) * ~ear)[:, None]
+        low *= model.subdivision @ solid.ears.open_neck > 0.5
         standing = ear | ((low > 0.7) & (solid.weight > 0.02) & (solid.rest_cm[:, 2] < 11 + (y_cm - 3).clip(0) * 2))
         outlining = (
             np.where(standing, np.where(ear | (solid.weight < 0.8), HIDES, STANDS), 0)

@@ -15,7 +15,7 @@ from .model import head_model
 
 SKULL_CENTRE_CM = np.array([0.0, -1.0, 8.5])
 THICKEST_CM = 14.0
-DEEPEST_CM = 1.5  # wider hair, and hat brims, are flat: no thicker than this towards the camera and away from it
+DEEPEST_CM = 2.0  # wider hair, and hat brims, are flat: no thicker than this towards the camera and away from it
 FULL_HAIR_CM = 1.4
 STRAY_HAIR_CM = 0.6
 COLLAR_CM = (11.0, 25.0)  # the solid ends this far to the side of the eyes, and below them
@@ -93,7 +93,7 @@ def _reach_outline(study: Study, fit: Fit, vertices_cm: Array, ears: Array) -> t
     """Swell the bust smoothly until its rim meets the outline: far on the scalp, a little on bare skin."""
     model = head_model()
     _, y_cm, z_cm = model.mean_cm.T
-    scalp = ramp(0.9 * z_cm - y_cm, 4.5, 8.5) * (model.weight > 0.8)
+    scalp = ramp(0.9 * z_cm - y_cm, 3.5, 6.5) * (model.weight > 0.8)
     radial = mesh.unit(vertices_cm - SKULL_CENTRE_CM)
     outward = mesh.unit(
         radial + (mesh.normals(vertices_cm, model.triangles) - radial) * (1 - ramp(model.weight, 0.5, 0.9))[:, None]
