@@ -48,6 +48,9 @@ def beard(study: Study, head: Array) -> Array:
     whole |= grow(whole & ~grow(head, 0.5 * PX_PER_CM), 0.4 * PX_PER_CM)  # its thin ends
     _, pieces = cv2.connectedComponents(whole.astype(np.uint8))
     found = (pieces == np.bincount(pieces[chin]).argmax()) & whole & zone & ~head
-    # The chin's shadow is dark too, but smooth.
+    # The chin's shadow is dark too, but it is smooth, and not black.
     core = grow(found, -0.4 * PX_PER_CM)
-    return np.asarray(found & (core.any() and np.median(rough[core]) > 0.03))
+    black = np.median(sample(level, cheeks_px)) - 1.4
+    return np.asarray(
+        found & (core.any() and (np.median(study.plainest[core]) > 0.025 or np.median(level[core]) < black))
+    )

@@ -17,6 +17,7 @@ EAR_LOBE_CM = 5.0  # below the eyes; everything higher up turns with the head
 JAW_STEP_CM = 1.2  # a smaller step from jaw to neck is a slope, not an occlusion
 JAW_MARGIN_CM = 0.12  # neck left on the chin looks like its shadow; chin left on the neck is a second chin
 ENGINE_REACH_CM = 4.0  # a depth farther than this from the fitted head is a failed inversion, not a face
+TUCK_CM = 1.6
 EASE_CM = 4.0  # hair beside the jaw goes over from head to shoulder in at least this much
 _OPENINGS = (
     [33, 246, 160, 158, 157, 133, 154, 145, 163],
@@ -67,6 +68,13 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
         change_cm = (engine_depth_cm - depth_cm).clip(-ENGINE_REACH_CM, ENGINE_REACH_CM)
         depth_cm += spread(change_cm, front & np.isfinite(change_cm))
     near = np.dstack([_smooth_head(study, depth_cm, front, hair_cm, ears), np.ones_like(ears)])
+    # Smoothing has flattened the jaw's rim, which would stick out as a lump on the side that turns away.
+    low = ramp(pose.to_head(camera.lift(study.grid_px, near[..., 0]))[..., 1], 4.0, 6.5) * (
+        1 - blur(grow(chin, PX_PER_CM), 3)
+    )
+    near[..., 0] += (
+        TUCK_CM * low * ramp(blur(front, 2.0), 0.9, 0.3) * ramp(study.outline[..., 0] / PX_PER_CM, -1.3, -0.4)
+    )
     frames, frames_cm = glasses(study, camera, pose)
     near[..., 0] += (frames_cm - near[..., 0]).clip(max=0) * frames
     front = front | chin | ((frames > 0.5) & (study.matte > 0.5))

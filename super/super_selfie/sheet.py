@@ -48,7 +48,10 @@ class Sheet:
 
 @dataclass(frozen=True, eq=False)
 class Moved:
-    """A sheet's vertices after an edit. yields: 1 where it gives way, outline and all. torn: 1 where only its colour does."""
+    """A sheet's vertices after an edit.
+
+    yields: 1 where it gives way to the closed head, outline and all. torn: 1 where only its colour does.
+    """
 
     points_px: Array
     depth_cm: Array
@@ -131,7 +134,7 @@ def visibility(sheet: Sheet, moved: Moved) -> Array:
     lost = np.maximum(
         ramp(ratio / (1 + 1.5 * sheet.ears), *STRETCH), sheet.grazing * (1 - sheet.ears) * ramp(ratio, 1.3, 2.0)
     )
-    torn = np.maximum(moved.torn, 1.3 * blur(moved.torn, 0.8)).clip(max=1)
+    torn = np.maximum(moved.torn, 2.0 * blur(moved.torn, 1.2)).clip(max=1)
     return np.asarray(1 - np.maximum(ramp(blur(lost, 0.9), 0.05, 0.8) * (1 - sheet.jaw), torn))
 
 

@@ -107,9 +107,10 @@ def within(mesh_px: Array, depth_cm: Array, triangles: Array, points_px: Array, 
 
 
 def drag(throat: Throat, motion: Motion) -> tuple[Array, Array, Array]:
-    """Pixels and depths to add to the throat, and how far it is torn. A jaw that comes down slides over the neck instead.
+    """Pixels and depths to add to the throat, and how far it is torn.
 
     The whole throat gives a little. The rest of a wide gap pulls the shadow apart, and the fill takes over there.
+    A jaw that comes down slides over the neck instead.
     """
     (jaw_px, neck_px), (jaw_cm, neck_cm) = motion.apply(throat.ends_cm, throat.weights)
     gap_px = jaw_px - neck_px

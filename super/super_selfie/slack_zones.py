@@ -5,7 +5,7 @@ import numpy as np
 from scipy.spatial import cKDTree
 
 from .camera import Camera
-from .fields import blur, grow, ramp, sample
+from .fields import blur, grow, ramp, sample, signed_distance_px
 from .head.model import head_model
 from .head.solid import Solid
 from .photo import Array
@@ -37,10 +37,13 @@ def rim_of(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: 
     ears = np.maximum(blur(np.maximum(solid.ears.sticking_out, solid.ears.in_photo * study.skin), 2), relief.glasses)
     free = (abs(outside_cm.ravel()[stops]) < 0.8) & (sample(ears, flat_px[stops]) < 0.5)
 
-    width_cm = (0.6 * sample(relief.hair_cm, flat_px[band]) + 0.3).clip(0.7, WIDEST_RIM_CM)
+    # Thick hair has room to take up the slide itself, with nothing filled.
+    nearest = cKDTree(outline_px).query(flat_px[band])[1]
+    bare_cm = sample(signed_distance_px(blur(study.skin * study.matte, 2.0) > 0.5), outline_px) / PX_PER_CM
+    room_cm = np.maximum(sample(relief.hair_cm, flat_px[band]), 0.6 * blur(bare_cm[:, None], 3.0)[nearest, 0])
+    width_cm = np.interp(room_cm, [0.7, 1.6, 3.0], [0.7, 1.3, WIDEST_RIM_CM])
     share = ramp(outside_cm.ravel()[band] / width_cm, -1.0, 0.0) * (1 - sample(ears, flat_px[band]))
     reach = ramp(sample(relief.body[..., 1], flat_px[stops]), 0.0, 0.1)
-    nearest = cKDTree(outline_px).query(flat_px[band])[1]
     inside_cm = np.where(free, inside_cm.clip(-0.5), np.inf)
     on_mesh = cKDTree(camera.project(points_cm)).query(flat_px[band])[1]
     low = ramp(sample(relief.height_cm, flat_px[band]), 3.5, 5.5) * solid.ears.open_neck[on_mesh]

@@ -37,12 +37,15 @@ class ModelHead:
         donors = choose_donors(study, camera.project(solid.points_cm), colours, roughness, pixels)
         model = head_model()
         y_cm = solid.rest_cm[:, 1]
-        ear = solid.invented | ((model.subdivision @ (model.ear & solid.ears.invented) > 0.5) & (y_cm > 0))
-        low = ramp(y_cm, -0.5, 1.5)
+        open_neck = model.subdivision @ solid.ears.open_neck > 0.5
+        ear = solid.invented | (
+            (model.subdivision @ (model.ear & solid.ears.invented) > 0.5) & (y_cm > 0) & (open_neck | (y_cm < 4))
+        )
+        low = ramp(y_cm, -5.5, -3.5)
         # The skull is a little large, to colour all within the photo's outline; the neck small, to stay behind it.
         points_cm = solid.points_cm - solid.ears_cm + solid.normals * (SLACK_CM * (1 - 2.2 * low) * ~ear)[:, None]
-        low *= model.subdivision @ solid.ears.open_neck > 0.5
-        standing = ear | ((low > 0.7) & (solid.weight > 0.02) & (solid.rest_cm[:, 2] < 11 + (y_cm - 3).clip(0) * 2))
+        low *= open_neck
+        standing = ear | ((low > 0.7) & (solid.weight > 0.02))
         outlining = (
             np.where(standing, np.where(ear | (solid.weight < 0.8), HIDES, STANDS), 0)
             .astype(np.uint8)[solid.triangles]

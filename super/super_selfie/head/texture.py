@@ -33,6 +33,7 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     known *= 1 - (1 - on_head) * sample(blur(beard, 2.0) * 4, points_px).clip(0, 1)
 
     ear = solid.pinna > 0.3
+    known *= 1 - sample(solid.ears.sticking_out, inside_px) * ~ear * (solid.rest_cm[:, 2] > 9)  # the skull behind it
     skin = sample(study.skin, inside_px) * known
     shade = _shade(solid, found, skin * ~ear)
     tones, trust = np.c_[found / shade, sample(study.plainest, inside_px)], known * ~solid.invented
