@@ -164,7 +164,7 @@ def test_a_face_that_leaves_no_background_leaves_no_ghost(portrait_pixels):
     separation, _, _ = take_apart(pixels)
     assert separation.matte.mean() > 0.9
     plan = replace(separation.plan, steps=np.zeros((1, 1, 2), np.int32))
-    plate = cut_out(replace(separation, plan=plan), pixels).plate
+    plate = cut_out(replace(separation, planner=lambda: plan), pixels).plate
     assert grain(plate, np.s_[20:-20, 20:-20]) < 0.1 * grain(pixels, np.s_[20:-20, 20:-20])
 
 
