@@ -15,6 +15,7 @@ FULL_AIM = 0.5  # the camera aims straight at the eyes once the distance has hal
 FADE_CM = (24.0, 70.0)  # from the neck; the new perspective fades out down the torso and arms
 YAW_OVERREADING = 1.08  # the fit puts part of a face's depth down to turning
 NEAREST_CM = 4.0
+SIGHT_STEPS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +71,7 @@ def read_angles_deg(pose: Pose) -> tuple[float, float, float]:
 
 def plan(camera: Camera, pose: Pose, edit: Edit, max_yaw_deg: float) -> Motion:
     sight = aim(pose.eyes_cm)
-    rotation = sight @ turn(*_new_angles_deg(pose, edit, max_yaw_deg)) @ pose.rotation.T
     pivot_cm = pose.eyes_cm if edit.with_body else pose.to_camera(NECK_PIVOT_CM)
-
     distance_cm = edit.distance_cm or pose.distance_cm
     if edit.only_farther:
         distance_cm = max(distance_cm, pose.distance_cm)
@@ -87,8 +86,19 @@ def plan(camera: Camera, pose: Pose, edit: Edit, max_yaw_deg: float) -> Motion:
     focal_px = float(np.linalg.norm(old_px[1] - old_px[0]) / np.linalg.norm(slopes[1] - slopes[0]))
     centre_x, centre_y = camera.project(pose.eyes_cm) - focal_px * unit_lens.project((pose.eyes_cm + retreat_cm) @ axes)
     new_camera = replace(camera, focal_px=focal_px, centre_px=(float(centre_x), float(centre_y)))
-    turn_rad = vector_of(rotation)
+    turn_rad = _turn_rad(pose, turn(*_new_angles_deg(pose, edit, max_yaw_deg)), pivot_cm, retreat_cm)
     return Motion(camera, pose, pivot_cm, turn_rad, edit.with_body, retreat_cm, axes, new_camera)
+
+
+def _turn_rad(pose: Pose, wanted: Array, pivot_cm: Array, retreat_cm: Array) -> Array:
+    """The turn that leaves the head at `wanted` against the line of sight, which swings as the eyes move."""
+    arm_cm = pose.eyes_cm - pivot_cm
+    turn_rad = vector_of(aim(pose.eyes_cm) @ wanted @ pose.rotation.T)
+    for _ in range(SIGHT_STEPS):
+        eyes_cm = rotation_of(turn_rad) @ arm_cm + pivot_cm + retreat_cm
+        # Damped, or a near camera would make it swing to and fro.
+        turn_rad += 0.7 * (vector_of(aim(eyes_cm) @ wanted @ pose.rotation.T) - turn_rad)
+    return turn_rad
 
 
 def _new_angles_deg(pose: Pose, edit: Edit, max_yaw_deg: float) -> list[float]:
