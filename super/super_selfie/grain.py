@@ -6,14 +6,13 @@ import cv2
 import numpy as np
 from scipy.spatial import cKDTree
 
-from .fields import blur, grow, sample
+from .fields import blur, sample
 from .photo import Array, resize, white
 from .study import PX_PER_CM, Study
 
 PATCH_CM = 1.6
 LARGEST_PATCH_PX = 128
 COARSEST_CM = 0.16  # blur radius that separates grain from tone
-_FEATURES = [70, 105, 334, 300, 346, 358, 287, 406, 182, 57, 129, 117]  # around brows, eyes, nose and mouth
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,13 +35,10 @@ class Donors:
 def choose_donors(study: Study, points_px: Array, tones: Array, roughness: Array, pixels: Array) -> Donors:
     """For vertices at (N, 2) study pixels, a plain patch nearby of like (N,) roughness and (N, C) tone in `pixels`."""
     side = round(PATCH_CM * PX_PER_CM)
-    features = cv2.fillConvexPoly(
-        np.zeros(study.matte.shape, np.uint8), cv2.convexHull(study.landmarks_px[_FEATURES].astype(np.int32)), (1,)
-    )
     smooth = blur(study.lab, 1.2)
     variation = np.sqrt((cv2.blur(smooth**2, (side, side)) - cv2.blur(smooth, (side, side)) ** 2).sum(2).clip(0))
     unfit = cv2.blur(
-        np.maximum(grow(features, 0.8 * PX_PER_CM), 1 - study.matte),
+        np.maximum(study.off_features_px < 0.8 * PX_PER_CM, 1 - study.matte),
         (side + 2, side + 2),
         borderType=cv2.BORDER_REPLICATE,
     )

@@ -7,6 +7,7 @@ from .camera import Camera
 from .distance import Lens
 from .edit import MAX_YAW_DEG, MAX_YAW_WITH_REFERENCES_DEG
 from .eg3d.engine import invert
+from .far_side import MIRROR_DEG
 from .generated import GeneratedFill, generated_depth_cm
 from .head.engine import ModelHead
 from .head.fit import Fit, Shot, fit_heads
@@ -19,8 +20,6 @@ from .relief import Relief, relief
 from .scene import Scene
 from .sheet import lay_sheet
 from .witness import mirror_witness, reference_witness
-
-LEAST_MIRROR_DEG = 8.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +77,6 @@ def recover(
     if eg3d_steps is None:
         progress(0.7, "Completing hidden parts")
         head, engine = ModelHead.of(likeness.study, fit.camera, solid, depths.beard, likeness.pixels), "head on the CPU"
-        hides_ear = (
-            abs(fit.pose.angles_deg[0]) > LEAST_MIRROR_DEG and solid.invented.any() and solid.ears.sticking_out.any()
-        )
-        mirror = [mirror_witness(likeness)] if hides_ear else []
     else:
         landmarks_px = sitting.scene.faces[sitting.index].landmarks_px
         assert landmarks_px is not None
@@ -96,9 +91,10 @@ def recover(
         )
         fit = fit_heads([replace(sitting.shot, distance_cm=generated.pose.distance_cm)])[0]
         likeness = _lift(sitting, fit, generated_depth_cm(generated, likeness.study, fit.pose))[0]
-        head, engine, mirror = GeneratedFill.of(generated, likeness), f"eg3d on {generated.device}", []
+        head, engine = GeneratedFill.of(generated, likeness), f"eg3d on {generated.device}"
     if others:
         likeness = deepened(likeness, list(others.values()))
+    mirror = [mirror_witness(likeness)] if abs(fit.pose.angles_deg[0]) > MIRROR_DEG[0] else []
     views = (*mirror, *(reference_witness(likeness, other) for other in others.values()))
     return Recovered(Person(likeness, head, views, MAX_YAW_WITH_REFERENCES_DEG if references else MAX_YAW_DEG), engine)
 
@@ -107,7 +103,7 @@ def _lift(sitting: Sitting, fit: Fit, engine_depth_cm: Array | None = None) -> t
     scene, study = sitting.scene, sitting.shot.study
     solid = solid_head(study, fit)
     depths = relief(study, fit.camera, fit.pose, solid, engine_depth_cm)
-    sheet = lay_sheet(study, fit.camera, depths, solid)
+    sheet = lay_sheet(study, fit.camera, fit.pose, depths, solid)
     return (
         Likeness(scene, sitting.index, study, scene.study_pixels(study), sitting.camera(fit), fit.pose, sheet),
         solid,

@@ -10,6 +10,7 @@ from .camera import Camera, Pose
 from .fields import blur, gradient, grow, ramp, signed_distance_px, spread
 from .glasses import glasses
 from .head.solid import SKULL_CENTRE_CM, Solid
+from .head_depth import behind_ear, ear_slope_cm, evened_rim, jaw_tuck_cm, smoothed
 from .photo import Array, Box
 from .study import PX_PER_CM, Study
 
@@ -17,13 +18,7 @@ EAR_LOBE_CM = 5.0  # below the eyes; everything higher up turns with the head
 JAW_STEP_CM = 1.2  # a smaller step from jaw to neck is a slope, not an occlusion
 JAW_MARGIN_CM = 0.12  # neck left on the chin looks like its shadow; chin left on the neck is a second chin
 ENGINE_REACH_CM = 4.0  # a depth farther than this from the fitted head is a failed inversion, not a face
-TUCK_CM = 1.6
 EASE_CM = 4.0  # hair beside the jaw goes over from head to shoulder in at least this much
-_OPENINGS = (
-    [33, 246, 160, 158, 157, 133, 154, 145, 163],
-    [263, 466, 387, 385, 384, 362, 381, 374, 390],
-    [61, 40, 37, 267, 270, 291, 321, 314, 84, 91],
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,31 +47,23 @@ class Relief:
 
 def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_cm: Array | None) -> Relief:
     """Where an engine gives a depth of its own, not NaN, it replaces the solid's."""
-    on_head = (solid.weight > 0.95)[solid.triangles].all(1)
+    on_head = solid.on_head
     head = study.draw(camera, solid.points_cm, solid.triangles[on_head & ~solid.invented[solid.triangles[:, 0]]])
     body = study.draw(camera, solid.points_cm, np.vstack([solid.triangles[~on_head], solid.chest]))
     front = head.covered & (head.depth_cm < body.depth_cm + 0.5)
     hair_cm = spread(head.interpolate(solid.hair_cm[:, None])[..., 0], front).clip(0)
     ears = solid.ears.sticking_out
-    hidden = study.draw(camera, solid.points_cm, solid.triangles[solid.invented[solid.triangles[:, 0]]]).covered
-    slivers = (ramp(blur(grow(hidden, 0.7 * PX_PER_CM), 1.5), 0.2, 0.7) * ramp(blur(front, 1.5), 0.99, 0.8)).astype(
-        np.float32
-    )
     chin = beard(study, front)
     depth_cm = np.where(front, head.depth_cm, 0)
     if engine_depth_cm is not None:
         change_cm = (engine_depth_cm - depth_cm).clip(-ENGINE_REACH_CM, ENGINE_REACH_CM)
         depth_cm += spread(change_cm, front & np.isfinite(change_cm))
-    near = np.dstack([_smooth_head(study, depth_cm, front, hair_cm, ears), np.ones_like(ears)])
-    # Smoothing has flattened the jaw's rim, which would stick out as a lump on the side that turns away.
-    low = ramp(pose.to_head(camera.lift(study.grid_px, near[..., 0]))[..., 1], 4.0, 6.5) * (
-        1 - blur(grow(chin, PX_PER_CM), 3)
-    )
-    near[..., 0] += (
-        TUCK_CM * low * ramp(blur(front, 2.0), 0.9, 0.3) * ramp(study.outline[..., 0] / PX_PER_CM, -1.3, -0.4)
-    )
+    depth_cm = smoothed(study, depth_cm, front, hair_cm, ears)
+    depth_cm += jaw_tuck_cm(study, front, pose.to_head(camera.lift(study.grid_px, depth_cm))[..., 1], chin)
+    depth_cm += ear_slope_cm(study, front & (head.interpolate(solid.pinna[:, None])[..., 0] < 0.3), ears)
+    depth_cm = evened_rim(behind_ear(study, camera, pose, solid, depth_cm), front, ears)
     frames, frames_cm = glasses(study, camera, pose)
-    near[..., 0] += (frames_cm - near[..., 0]).clip(max=0) * frames
+    near = np.dstack([depth_cm + (frames_cm - depth_cm).clip(max=0) * frames, np.ones_like(ears)]).astype(np.float32)
     front = front | chin | ((frames > 0.5) & (study.matte > 0.5))
     edge_px = blur(signed_distance_px(front), 2.2)
     edge_px -= _jaw_offset_px(study, edge_px, body.covered & ~grow(chin, 2)) + JAW_MARGIN_CM * PX_PER_CM
@@ -102,6 +89,7 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
     far[..., 0] += (blur(far[..., 0], 1.5 * PX_PER_CM) - far[..., 0]) * ramp(edge_px, 1.5 * PX_PER_CM, 6 * PX_PER_CM)
     # The film never quite reaches 0, and shoulders must stay exactly where they are.
     far[..., 1] = ((far[..., 1] - 0.04) / 0.96).clip(0) * np.maximum(high, ramp(edge_px / PX_PER_CM, 13, 7))
+    not_hair = np.maximum(ramp(height_cm, 0.0, 1.2), ramp(study.skin_continued, 0.1, 0.5))
     return Relief(
         near,
         blur(far, 1.0),
@@ -109,7 +97,7 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
         gradient(blur(edge_px, PX_PER_CM)),
         height_cm,
         hair_cm,
-        slivers * ramp(height_cm, 0.0, 1.2) * (1 - frames),
+        solid.ears.glimpsed * not_hair * (1 - frames),
         frames,
         chin,
     )
@@ -131,19 +119,3 @@ def _jaw_offset_px(study: Study, edge_px: Array, over_body: Array) -> Array:
     offset_px = np.zeros_like(edge_px)
     offset_px[at] = (odds @ offsets_px) / odds.sum(2)
     return blur(offset_px, PX_PER_CM / 2)
-
-
-def _smooth_head(study: Study, depth_cm: Array, covered: Array, hair_cm: Array, ears: Array) -> Array:
-    """Close the eyes and mouth, whose hollows would smear lashes and teeth, and iron out ears, hair and the rim."""
-    openings = np.zeros(covered.shape, np.uint8)
-    for ring in _OPENINGS:
-        cv2.fillConvexPoly(openings, cv2.convexHull(np.rint(study.landmarks_px[ring]).astype(np.int32)), (1,))
-    closed_cm = spread(depth_cm, covered & ~grow(openings, 1))
-    smooth_cm = blur(cv2.bilateralFilter(closed_cm, 5, 1.0, 1.5), 1.0)
-    # Where the surface falls away, the pixel grid makes its depth ripple along the outline.
-    smooth_cm += (blur(closed_cm, 2.4) - smooth_cm) * ramp(blur(covered, 2.0), 0.99, 0.8)
-    smooth_cm += (blur(closed_cm, 0.8 * PX_PER_CM) - smooth_cm) * blur(ramp(hair_cm, 0.8, 2.5), 2)
-    # A real ear's folds are not where the model's are.
-    on_ear = (ears > 0.5) & covered
-    flat_cm = blur(closed_cm * on_ear, PX_PER_CM) / np.maximum(blur(on_ear, PX_PER_CM), 1e-9)
-    return np.asarray(smooth_cm + (flat_cm - smooth_cm) * blur(ears, 1.5))

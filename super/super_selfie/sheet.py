@@ -5,20 +5,21 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from .camera import Camera
+from .camera import Camera, Pose
+from .far_side import far_side
 from .fields import blur, gradient, ramp, sample
 from .head.solid import Solid
 from .motion import Motion
 from .photo import Array
 from .relief import JAW_STEP_CM, Relief
-from .slack import THROAT_CM, Rim, Sliver, Throat, drag, emerged, slide
+from .slack import Rim, Sliver, Throat, drag, emerged, slide
 from .slack_zones import rim_of, sliver_of, throat_of
 from .study import PX_PER_CM, Study
 
 FINE_CM, COARSE_CM = 0.3, 1.2
 SKIRT_CM = 1.6  # the mesh reaches this far past the outline, to carry stray hairs
 GRAZING_DEG = 80.0
-STRETCH = (1.9, 3.2)  # the photo's pixels give way to the fill between these
+STRETCH = (2.1, 3.5)  # the photo's pixels give way to the fill between these
 SIDES = ((0, np.s_[:, 0], 1), (0, np.s_[:, -1], -1), (1, np.s_[0, :], 1), (1, np.s_[-1, :], -1))
 
 
@@ -27,8 +28,10 @@ class Sheet:
     """Vertex arrays are (rows, columns, ...); `triangles` numbers them row by row.
 
     points_px: in the photo. points_cm: camera frame. weight: 1 with the head, 0 with the chest.
-    outside_cm: distance past the person's outline, negative inside. grazing: seen almost edge-on.
-    jaw: 1 along the jaw line, which is never filled. ears: 1 on an ear, which may stretch farther than the rest.
+    outside_cm: distance past the person's outline, negative inside. off_head_cm: the same for the head with short hair.
+    grazing: seen almost edge-on. jaw: 1 along the jaw line, which is never filled. ears: 1 on an ear.
+    give: times STRETCH. More on ears and lines such as the hairline, which the fill would blur; less where a mirror
+    image can stand in.
     lengths_px: of the edges along rows and down columns; infinite across the cut.
     """
 
@@ -36,11 +39,13 @@ class Sheet:
     points_cm: Array
     weight: Array
     outside_cm: Array
+    off_head_cm: Array
     grazing: Array
     jaw: Array
     lengths_px: tuple[Array, Array]
     triangles: Array
     ears: Array
+    give: Array
     rim: Rim
     throat: Throat
     sliver: Sliver
@@ -59,7 +64,7 @@ class Moved:
     torn: Array
 
 
-def lay_sheet(study: Study, camera: Camera, relief: Relief, solid: Solid) -> Sheet:
+def lay_sheet(study: Study, camera: Camera, pose: Pose, relief: Relief, solid: Solid) -> Sheet:
     """`camera` is the study's."""
     x, y, width, height = cv2.boundingRect((relief.edge_px < 1.5 * PX_PER_CM).astype(np.uint8))
     columns = _lines(study.box.width * study.scale, x, x + width)
@@ -86,18 +91,22 @@ def lay_sheet(study: Study, camera: Camera, relief: Relief, solid: Solid) -> She
         * ramp(edge_px / PX_PER_CM, -1.5, -1.0)
         * ramp(step_cm, 0.5 * JAW_STEP_CM, 2 * JAW_STEP_CM)
     )
+    far = far_side(study, camera, pose, relief)
+    lines = np.maximum(solid.ears.in_photo, study.edges * ramp(study.off_features_px / PX_PER_CM, 0.5, 1.2))
     return Sheet(
         points_px=(grid_px + 0.5) / study.scale - 0.5 + study.box[:2],
         points_cm=camera.lift(grid_px, depth_cm),
         weight=weight.clip(0, 1),
         outside_cm=outside_cm,
+        off_head_cm=np.maximum(edge_px / PX_PER_CM, sample(relief.hair_cm, grid_px) - 1.2),
         grazing=(slope > np.tan(np.radians(GRAZING_DEG))) & (side == 0),
         jaw=jaw,
         lengths_px=(_lengths_px(grid_px, side, 1) / study.scale, _lengths_px(grid_px, side, 0) / study.scale),
         triangles=grid_triangles(outside_cm < SKIRT_CM),
         ears=sample(solid.ears.in_photo, grid_px),
-        rim=rim_of(study, camera, relief, solid, grid_px, outside_cm),
-        throat=throat_of(camera, relief, grid_px, ~on_head & (edge_px < THROAT_CM * PX_PER_CM)),
+        give=sample((1 + 1.5 * lines * (1 - far.face)) * (1 - 0.35 * far.face), grid_px),
+        rim=rim_of(study, camera, relief, solid, far.edge, grid_px, outside_cm),
+        throat=throat_of(camera, relief, grid_px, edge_px / PX_PER_CM),
         sliver=sliver_of(camera, relief, grid_px, depth_cm),
     )
 
@@ -131,11 +140,8 @@ def stretch(sheet: Sheet, moved_px: Array) -> Array:
 def visibility(sheet: Sheet, moved: Moved) -> Array:
     """(rows, columns): 1 where the photo's pixels serve, 0 where the fill must; feathered, but not into the jaw."""
     ratio = blur(stretch(sheet, moved.points_px), 1.1)
-    lost = np.maximum(
-        ramp(ratio / (1 + 1.5 * sheet.ears), *STRETCH), sheet.grazing * (1 - sheet.ears) * ramp(ratio, 1.3, 2.0)
-    )
-    torn = np.maximum(moved.torn, 2.0 * blur(moved.torn, 1.2)).clip(max=1)
-    return np.asarray(1 - np.maximum(ramp(blur(lost, 0.9), 0.05, 0.8) * (1 - sheet.jaw), torn))
+    lost = np.maximum(ramp(ratio / sheet.give, *STRETCH), sheet.grazing * ramp(ratio / sheet.give.clip(1), 1.4, 2.2))
+    return np.asarray(1 - np.maximum(ramp(blur(lost, 0.9), 0.05, 0.8) * (1 - sheet.jaw), moved.torn))
 
 
 def _lengths_px(grid_px: Array, side: Array, axis: int) -> Array:

@@ -14,7 +14,7 @@ from .raster import rasterise
 MOST_SLIDE_CM = 3.0
 RIM_SMOOTHING_CM = 1.5
 PLAN_PX_PER_CM = 4.0
-THROAT_CM, SHADOW_CM = 4.5, 1.1
+THROAT_CM, SHADOW_CM, CHIN_CM = 4.5, 1.1, 0.9
 NECK_GIVE_CM = 1.8
 
 
@@ -24,8 +24,8 @@ class Rim:
 
     vertices, share: (R,) in the flattened sheet, and 1 at the outline. nearest: (R,) the stop that each follows.
     stops: (S,) vertices in order along the outline, `spacing_cm` apart. inside_cm: (S,) how far within the closed head
-    each starts; infinite for one that must stay as it is. slides: (S,) 0 along the jaw, whose shape must not change:
-    what comes into view there is neck, and the (R,) `brink` yields to the closed head instead.
+    each starts; infinite for one that must stay as it is. slides: (S,) 0 along the jaw and the far side of a turned
+    face, whose shape must not change. There the (R,) `brink` yields to what comes into view instead.
     points_cm, weight, triangles: the closed head, coarse. reach: (S,) 0 on the shoulders, which have their own outline.
     """
 
@@ -47,7 +47,8 @@ class Rim:
 class Throat:
     """The neck just below the jaw. It follows a rising jaw for a while, and so does the jaw's shadow.
 
-    vertices: (T,) in the flattened sheet. below_cm: (T,) from the jaw. outward: (T, 2) away from it.
+    vertices: (T,) in the flattened sheet. below_cm: (T,) from the jaw, negative on its rim.
+    outward: (T, 2) away from it.
     ends_cm: (2, T, 3) and weights: (2, T), the nearest point of the cut on the jaw's side and on the neck's.
     """
 
@@ -119,12 +120,12 @@ def drag(throat: Throat, motion: Motion) -> tuple[Array, Array, Array]:
     give_px = NECK_GIVE_CM * _px_per_cm(motion)
     eased = give_px * np.tanh(length_px / give_px) / length_px
     share = eased * (1 - throat.below_cm / THROAT_CM) ** 1.3 + (1 - eased) * ramp(throat.below_cm, SHADOW_CM, 0.0)
+    share *= throat.below_cm >= 0
     # An opened gap shows the underside of the chin, which is no deeper than the jaw.
     opened = ramp(opening * length_px / give_px, 0.0, 0.15)
     nearer_cm = (jaw_cm - neck_cm) * (1.5 * share).clip(0, 1) * opened * opening
-    torn = ramp((1 - eased) * opening * length_px / _px_per_cm(motion), 0.3, 1.0) * ramp(
-        throat.below_cm / SHADOW_CM, 2.0, 0.9
-    )
+    torn = ramp((1 - eased) * opening * length_px / _px_per_cm(motion), 0.25, 0.8)
+    torn *= ramp(throat.below_cm / SHADOW_CM, 2.6, 1.0) * ramp(throat.below_cm / CHIN_CM, -1.0, -0.2)
     return gap_px * (share * opening)[:, None], nearer_cm, torn
 
 

@@ -10,14 +10,18 @@ from .head.model import head_model
 from .head.solid import Solid
 from .photo import Array
 from .relief import Relief
-from .slack import THROAT_CM, Rim, Sliver, Throat, within
+from .slack import CHIN_CM, THROAT_CM, Rim, Sliver, Throat, within
 from .study import PX_PER_CM, Study
 
 WIDEST_RIM_CM = 4.0
+EDGE_CM = 0.08
 OUTERMOST_CM = 4.8  # past the sheet's skirt, even where its cells are large
 
 
-def rim_of(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: Array, outside_cm: Array) -> Rim:
+def rim_of(
+    study: Study, camera: Camera, relief: Relief, solid: Solid, far: Array, grid_px: Array, outside_cm: Array
+) -> Rim:
+    """`far` is 1 where a mirror image takes over the outline."""
     model = head_model()
     count = len(model.mean_cm)
     points_cm = model.earless @ solid.points_cm[:count]
@@ -41,8 +45,11 @@ def rim_of(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: 
     nearest = cKDTree(outline_px).query(flat_px[band])[1]
     bare_cm = sample(signed_distance_px(blur(study.skin * study.matte, 2.0) > 0.5), outline_px) / PX_PER_CM
     room_cm = np.maximum(sample(relief.hair_cm, flat_px[band]), 0.6 * blur(bare_cm[:, None], 3.0)[nearest, 0])
-    width_cm = np.interp(room_cm, [0.7, 1.6, 3.0], [0.7, 1.3, WIDEST_RIM_CM])
-    share = ramp(outside_cm.ravel()[band] / width_cm, -1.0, 0.0) * (1 - sample(ears, flat_px[band]))
+    width_cm = np.interp(room_cm, [0.7, 1.6, 3.0], [0.6, 1.2, WIDEST_RIM_CM - EDGE_CM])
+    # The edge itself moves in one piece, or the grid would show in it as ripples.
+    smooth_cm = sample(blur(study.outline[..., 0], 2.0), flat_px[band]) / PX_PER_CM
+    off_ears = 1 - sample(ears, flat_px[band])
+    share = ramp((smooth_cm + EDGE_CM) / width_cm, -1.0, 0.0) * off_ears
     reach = ramp(sample(relief.body[..., 1], flat_px[stops]), 0.0, 0.1)
     inside_cm = np.where(free, inside_cm.clip(-0.5), np.inf)
     on_mesh = cKDTree(camera.project(points_cm)).query(flat_px[band])[1]
@@ -51,12 +58,10 @@ def rim_of(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: 
         sample(relief.edge_px, flat_px[stops]) / PX_PER_CM, 2.0, 0.5
     )
     shaved = 1 - sample(blur(grow(relief.beard, 3 * PX_PER_CM), PX_PER_CM), flat_px[band])
-    brink = (
-        ramp(outside_cm.ravel()[band] / (0.4 + 0.6 * shaved), -0.9, -0.2)
-        * ramp(outside_cm.ravel()[band], 1.0, 0.6)
-        * low
-        * (1 - sample(ears, flat_px[band]))
-    )
+    past_cm = outside_cm.ravel()[band]
+    below_ear = ramp(past_cm / (0.4 + 0.6 * shaved), -0.9, -0.2) * ramp(past_cm, 1.0, 0.6) * low
+    brink = np.maximum(below_ear, sample(far, flat_px[band]) * ramp(past_cm, -0.7, -0.15)) * off_ears
+    slides = 1 - np.maximum(jaw, sample(far, flat_px[stops]))
     return Rim(
         band,
         share,
@@ -65,7 +70,7 @@ def rim_of(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: 
         2.2 / PX_PER_CM,
         inside_cm,
         reach,
-        1 - jaw,
+        slides,
         brink,
         points_cm,
         solid.weight[:count],
@@ -73,12 +78,12 @@ def rim_of(study: Study, camera: Camera, relief: Relief, solid: Solid, grid_px: 
     )
 
 
-def throat_of(camera: Camera, relief: Relief, grid_px: Array, below: Array) -> Throat:
-    below_px = sample(relief.edge_px, grid_px[below]).clip(0, THROAT_CM * PX_PER_CM)
-    outward = sample(relief.outward, grid_px[below])
-    cut_px = grid_px[below] - outward * below_px[:, None]
+def throat_of(camera: Camera, relief: Relief, grid_px: Array, below_cm: Array) -> Throat:
+    near = (below_cm > -CHIN_CM) & (below_cm < THROAT_CM)
+    outward = sample(relief.outward, grid_px[near])
+    cut_px = grid_px[near] - outward * below_cm[near, None] * PX_PER_CM
     ends = np.stack([sample(layer, cut_px) for layer in (relief.head, relief.body)])
-    return Throat(np.flatnonzero(below), below_px / PX_PER_CM, outward, camera.lift(cut_px, ends[..., 0]), ends[..., 1])
+    return Throat(np.flatnonzero(near), below_cm[near], outward, camera.lift(cut_px, ends[..., 0]), ends[..., 1])
 
 
 def sliver_of(camera: Camera, relief: Relief, grid_px: Array, depth_cm: Array) -> Sliver:

@@ -6,9 +6,10 @@ import numpy as np
 
 from .camera import Pose
 from .fields import blur, ramp, sample, spread
-from .overlap import compare, outside_cm, outward_of, seen_from
+from .overlap import compare, outward_of, seen_from
 from .person import Likeness, Witness
 from .photo import Array
+from .study import PX_PER_CM
 
 
 def reference_witness(main: Likeness, other: Likeness) -> Witness:
@@ -21,13 +22,26 @@ def reference_witness(main: Likeness, other: Likeness) -> Witness:
 
 
 def mirror_witness(main: Likeness) -> Witness:
-    """The near ear and the cheek before it, for the far ones. Hair and collars are seldom symmetric."""
-    witness, head_cm = _placed(main, main, Pose(main.pose.rotation * (-1, 1, 1), main.pose.eyes_cm))
-    trust = witness.trust * ramp(head_cm[..., 1], -4.5, -2.5) * ramp(head_cm[..., 1], 9.0, 7.0)
-    trust *= ramp(head_cm[..., 2], 0.5, 2.0)
-    # Nothing mirrored may stand where the photo shows background.
-    trust *= ramp(outside_cm(main, witness.points_cm) - main.sheet.outside_cm.clip(0), 2.5, 1.5)
-    return replace(witness, trust=trust)
+    """The near side of a turned head, for the far side."""
+    witness, _ = _placed(main, main, Pose(main.pose.rotation * (-1, 1, 1), main.pose.eyes_cm))
+    study, sheet, camera = main.study, main.sheet, main.study.camera(main.camera)
+    # Nothing mirrored may stand where the photo shows background, so it is pressed in behind the outline.
+    points_px = camera.project(witness.points_cm)
+    outline = sample(study.outline, points_px)
+    excess_px = (outline[..., 0] - sheet.outside_cm.clip(0) * PX_PER_CM + 0.5).clip(0)
+    pressed_px = points_px - blur(outline[..., 1:] * excess_px[..., None], 2.0)
+
+    x_cm, y_cm, z_cm = np.moveaxis(main.pose.to_head(sheet.points_cm), 2, 0)
+    near_half = ramp(-x_cm * np.sign(main.pose.angles_deg[0]), -0.5, 0.5)
+    inside = ramp(sheet.outside_cm + 0.5 * ramp(y_cm, 3, 7), 0.3, 0.0)
+    # Collars and hair that hangs down are seldom symmetric.
+    skin = ramp(sample(blur(study.skin * study.matte, 1.5), camera.project(sheet.points_cm)), 0.3, 0.7)
+    neck = skin * ramp(sheet.weight, 0.4, 0.8) * ramp(z_cm, 12, 10) * ramp(y_cm, 3, 5)
+    head = ramp(sheet.off_head_cm - 3 * ramp(y_cm, -1, -5), 0.7, 0.2)
+    nape = ramp(y_cm, 3, 5) * ramp(z_cm, 9, 11) * (1 - skin)
+    symmetric = np.maximum(head * (1 - nape), neck)
+    trust = witness.trust * near_half * inside * symmetric * ramp(blur(excess_px, 2.0) / PX_PER_CM, 4.0, 2.5)
+    return replace(witness, points_cm=camera.lift(pressed_px, witness.points_cm[..., 2]), trust=trust)
 
 
 def _placed(main: Likeness, other: Likeness, pose: Pose) -> tuple[Witness, Array]:

@@ -1,6 +1,7 @@
 """Grows the fitted bust into the person's closed head: hair, hat and beard added, covered ears taken off."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from ..camera import Camera
 from ..fields import grow, ramp, sample, signed_distance_px
 from ..photo import Array
 from ..study import PX_PER_CM, Study
+from .drawn_ears import uncrushed
 from .ears import Ears, find_ears
 from .fit import Fit
 from .model import head_model
@@ -44,6 +46,11 @@ class Solid:
     chest: Array
     ears: Ears
 
+    @cached_property
+    def on_head(self) -> Array:
+        """True for each of `triangles` that turns wholly with the head."""
+        return np.asarray((self.weight > 0.95)[self.triangles].all(1))
+
 
 def solid_head(study: Study, fit: Fit) -> Solid:
     model = head_model()
@@ -51,7 +58,7 @@ def solid_head(study: Study, fit: Fit) -> Solid:
     ears_cm = with_ears - model.earless @ with_ears
     ears = find_ears(study, fit, with_ears)
     pinna, shown, hidden = ears.pinna, ears.bare, ears.invented
-    vertices_cm = with_ears - ears_cm * ~shown[:, None]
+    vertices_cm = with_ears - ears_cm * ~shown[:, None] + ears.redrawn_cm
     vertices_cm, hair_cm = _reach_outline(study, fit, vertices_cm, model.ear & shown)
 
     fine = (
@@ -71,6 +78,7 @@ def solid_head(study: Study, fit: Fit) -> Solid:
     points_cm, moved_cm = _inside_outline(
         study, fit.camera, fine[:, :3], kept, _rounding_cm(fit, fine[:, :3]) * ramp(weight, 0.1, 0.6)
     )
+    points_cm = uncrushed(fine[:, :3], points_cm, fine[:, 9] * np.sign(rest_cm[:, 0]))
     upper = (kept & ((moved_cm < 1) | (weight > 0.5)))[model.fine_triangles].all(1)
     normals = mesh.normals(points_cm, model.fine_triangles)
     triangles, chest = model.fine_triangles[upper], model.fine_triangles[~upper]
@@ -127,10 +135,10 @@ def _reach_outline(study: Study, fit: Fit, vertices_cm: Array, ears: Array) -> t
     facing = (outward @ fit.pose.rotation.T) @ mesh.unit(fit.pose.to_camera(SKULL_CENTRE_CM))
     # Hair is thin at the hairline, which is all that a near camera sees of it, and fuller behind.
     crown = (y_cm[rim] < -3) & (believable > 0.5)
-    full_cm = min(1.5 * float(np.median(gap_cm[crown])), FULL_HAIR_CM) if crown.any() else 0.0
-    hair_cm += ((full_cm - hair_cm[:, 0]).clip(0) * scalp * ~ears * ramp(facing, -0.05, 0.3) * ramp(y_cm, 7, 2))[
-        :, None
-    ]
+    usual_cm = float(np.median(gap_cm[crown])) if crown.any() else 0.0
+    full_cm = (1.5 * hair_cm[:, 0] + 0.4 * usual_cm).clip(0, FULL_HAIR_CM)
+    behind = ramp(np.maximum(facing, facing[model.twin]), -0.05, 0.3)
+    hair_cm[:, 0] += (full_cm - hair_cm[:, 0]).clip(0) * scalp * ~ears * behind * ramp(y_cm, 7, 2)
     hair_cm -= (hair_cm - DEEPEST_CM).clip(0) * ramp(abs(facing), 0.1, 0.55)[:, None]
     return vertices_cm + outward * hair_cm, hair_cm[:, 0]
 
@@ -139,7 +147,9 @@ def _rounding_cm(fit: Fit, points_cm: Array) -> Array:
     """How far inside the outline a point must lie, for the back of the head to be round and not a tube."""
     centre_cm = fit.pose.to_camera(SKULL_CENTRE_CM)
     behind_cm = ((points_cm - centre_cm) @ mesh.unit(centre_cm) - 1.5).clip(0)
-    return np.asarray(np.minimum(behind_cm**2 / 20, 5))
+    # The jaw narrows behind the cheeks too; as wide as the outline allows, it looks heavy.
+    _, y_cm, z_cm = fit.pose.to_head(points_cm).T
+    return np.asarray(np.minimum(behind_cm**2 / 20, 5) + 0.3 * ramp(y_cm, 4, 7) * ramp(z_cm, 3, 8))
 
 
 def _inside_outline(

@@ -5,14 +5,14 @@ import numpy as np
 
 from .. import mesh
 from ..camera import Camera
-from ..fields import blur, ramp, sample
+from ..fields import blur, ramp, sample, spread
 from ..photo import Array
 from ..study import PX_PER_CM, Study
 from .model import head_model
 from .solid import Solid
 
-EAR_SHADING = 0.7  # light bounces around inside an ear, so its hollows are less dark than its geometry says
-EAR_FLUSH = np.array([0.75, 1.1, 1.15])  # and it comes out red
+EAR_SHADING = 0.9  # light bounces around inside an ear, so its hollows are less dark than its geometry says
+FLUSH = (0.85, 1.05, 1.13)
 CLEAR_PX = 1.4  # this far inside the outline, a pixel holds no background
 
 
@@ -25,7 +25,8 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     inside_px = points_px - outline[:, 1:] * (outline[:, :1] + CLEAR_PX).clip(0)
     found = sample(pixels, inside_px).reshape(len(points_px), -1)
     facing = -(solid.normals * mesh.unit(solid.points_cm)).sum(1)
-    seen = ramp(facing, 0.1, 0.35) * _unobstructed(study, camera, solid, points_px)
+    drawn = study.draw(camera, solid.points_cm, solid.triangles)
+    seen = ramp(facing, 0.1, 0.35) * _unobstructed(drawn.depth_cm, solid, points_px)
     # The last that the photo shows before the surface turns away says most about what follows.
     limb = ramp(abs(facing), 0.45, 0.25) * ramp(outline[:, 0] / PX_PER_CM, -0.7, -0.3)
     known = np.maximum(seen, limb) * study.holds(points_px)
@@ -33,10 +34,14 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     known *= 1 - (1 - on_head) * sample(blur(beard, 2.0) * 4, points_px).clip(0, 1)
 
     ear = solid.pinna > 0.3
-    known *= 1 - sample(solid.ears.sticking_out, inside_px) * ~ear * (solid.rest_cm[:, 2] > 9)  # the skull behind it
+    behind_ear = sample(np.maximum(solid.ears.sticking_out, solid.ears.glimpsed), inside_px) * (solid.rest_cm[:, 2] > 9)
+    known *= 1 - behind_ear * ~ear
     skin = sample(study.skin, inside_px) * known
     shade = _shade(solid, found, skin * ~ear)
-    tones, trust = np.c_[found / shade, sample(study.plainest, inside_px)], known * ~solid.invented
+    # A pixel was lit as the surface in view there is, not as the one that lies behind it.
+    shade_in_view = sample(spread(drawn.interpolate(shade)[..., 0], drawn.covered), inside_px)[:, None]
+    shade, shade_in_view = (_flushed(one, found) for one in (shade, shade_in_view))
+    tones, trust = np.c_[found / shade_in_view, sample(study.plainest, inside_px)], known * ~solid.invented
     _, y_cm, z_cm = solid.rest_cm.T
     crown = trust * limb * (y_cm < -2)
     back = (
@@ -49,6 +54,11 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     )
     hair = np.median(tones[crown >= 0.5 * crown.max()], 0)
     tones_or_hair = (tones * trust[:, None] + hair * back[:, None]) / np.maximum(trust + back, 1e-9)[:, None]
+    # What one side hides and the other shows is taken to be alike.
+    shown = (seen * trust * on_head)[:count]
+    alike = (shown[model.twin] * (1 - seen[:count]))[:, None]
+    tones_or_hair[:count] += (tones[model.twin] - tones_or_hair[:count]) * alike
+    back[:count] += alike[:, 0]
     # Apart, so that a beard does not run down the neck, nor a collar up the jaw.
     head, neck = (
         model.subdivision @ mesh.diffuse(model.stiffness, tones_or_hair[:count], (weights + 1e-4 * trust)[:count])
@@ -59,10 +69,9 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     return _with_ears(solid, colours[:, :-1] * shade, found, skin).astype(np.float32), colours[:, -1] * ~ear
 
 
-def _unobstructed(study: Study, camera: Camera, solid: Solid, points_px: Array) -> Array:
-    depth_cm = study.draw(camera, solid.points_cm, solid.triangles).depth_cm.clip(max=1e4)
-    nearest_cm = cv2.erode(depth_cm, np.ones((3, 3), np.uint8))
-    x, y = np.rint(points_px).astype(int).clip(0, np.array(study.frame[2:]) - 1).T
+def _unobstructed(depth_cm: Array, solid: Solid, points_px: Array) -> Array:
+    nearest_cm = cv2.erode(depth_cm.clip(max=1e4), np.ones((3, 3), np.uint8))
+    x, y = np.rint(points_px).astype(int).clip(0, np.array(depth_cm.shape[::-1]) - 1).T
     return ramp(solid.points_cm[:, 2] - nearest_cm[y, x], 1.8, 1.0)
 
 
@@ -70,15 +79,25 @@ def _shade(solid: Solid, found: Array, skin: Array) -> Array:
     """(M, 1) how the light falls, as far as the seen skin tells: from which side, and how dark the hollows are."""
     model = head_model()
     flat = (model.subdivision @ model.ear > 0.01) & ~solid.invented
-    terms = np.c_[
-        solid.normals[:, :2] * ~flat[:, None], np.log(np.where(flat, 0.9, model.openness.astype(float).clip(0.3)))
-    ]
-    usual = np.array([0.0, -0.15, 0.5])
+    radial = mesh.unit(solid.points_cm - solid.points_cm[solid.weight > 0.99].mean(0))
+    normals = np.where(flat[:, None], radial, solid.normals).clip(max=(1, 1, 0.1))
+    terms = np.c_[normals, np.log(np.where(flat, 0.9, model.openness.astype(float).clip(0.3)))]
+    usual = np.array([0.0, -0.25, -0.5, 0.5])  # from the front and above
     level = np.log(abs(found[:, :3]).mean(1) + 0.02 * abs(found).mean() + 1e-9) - terms @ usual
     share = skin / max(skin.sum(), 1e-9)
     centred = terms - share @ terms
-    change = np.linalg.solve(centred.T @ (centred * share[:, None]) + 0.1 * np.eye(3), centred.T @ (level * share))
+    change = np.linalg.solve(
+        centred.T @ (centred * share[:, None]) + np.diag([0.1, 0.2, 0.3, 0.1]), centred.T @ (level * share)
+    )
     return np.asarray(np.exp(terms @ (usual + change))[:, None])
+
+
+def _flushed(shade: Array, like: Array) -> Array:
+    """(M, 1) shade for each of the channels of `like`. Light that has bounced off skin is red; alpha takes none."""
+    powers = np.zeros(like.shape[1])
+    colours = 3 if len(powers) >= 3 else 1
+    powers[:colours] = FLUSH if colours == 3 else 1
+    return np.asarray(shade**powers)
 
 
 def _with_ears(solid: Solid, colours: Array, found: Array, skin: Array) -> Array:
@@ -87,11 +106,7 @@ def _with_ears(solid: Solid, colours: Array, found: Array, skin: Array) -> Array
     lit = head_model().openness.astype(float).clip(0.05) * (
         0.8 - 0.2 * solid.normals[:, 2] - 0.15 * solid.normals[:, 1]
     )
-    shade = np.ones_like(found)
-    if found.shape[1] >= 3:
-        shade[:, :3] = lit[:, None] ** (EAR_SHADING * EAR_FLUSH)
-    else:
-        shade[:, 0] = lit**EAR_SHADING
+    shade = _flushed(lit[:, None] ** EAR_SHADING, found)
     for side in (-1, 1):
         cheek = (x_cm * side > 4.5) & (abs(y_cm - 2) < 2.5) & (z_cm < 6)
         trust = skin * ((solid.pinna > 0.3) * (x_cm * side > 0) + 0.3 * cheek + 1e-4 * (z_cm < 2)) + 1e-12
