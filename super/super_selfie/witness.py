@@ -34,12 +34,12 @@ def mirror_witness(main: Likeness) -> Witness:
     x_cm, y_cm, z_cm = np.moveaxis(main.pose.to_head(sheet.points_cm), 2, 0)
     near_half = ramp(-x_cm * np.sign(main.pose.angles_deg[0]), -0.5, 0.5)
     inside = ramp(sheet.outside_cm + 0.5 * ramp(y_cm, 3, 7), 0.3, 0.0)
-    # Collars and hair that hangs down are seldom symmetric.
+    # The neck, collars and hair that hangs down are seldom symmetric.
     skin = ramp(sample(blur(study.skin * study.matte, 1.5), camera.project(sheet.points_cm)), 0.3, 0.7)
-    neck = skin * ramp(sheet.weight, 0.4, 0.8) * ramp(z_cm, 12, 10) * ramp(y_cm, 3, 5)
-    head = ramp(sheet.off_head_cm - 3 * ramp(y_cm, -1, -5), 0.7, 0.2)
-    nape = ramp(y_cm, 3, 5) * ramp(z_cm, 9, 11) * (1 - skin)
-    symmetric = np.maximum(head * (1 - nape), neck)
+    head = ramp(sheet.off_head_cm - np.interp(y_cm, [-5, -1, 4, 6], [3, 0, 0, -0.8]), 0.7, 0.2)
+    symmetric = (
+        head * (1 - ramp(y_cm, 3, 5) * ramp(z_cm, 9, 11) * (1 - skin)) * (1 - ramp(y_cm, 5, 7) * ramp(z_cm, 7, 9.5))
+    )
     trust = witness.trust * near_half * inside * symmetric * ramp(blur(excess_px, 2.0) / PX_PER_CM, 4.0, 2.5)
     return replace(witness, points_cm=camera.lift(pressed_px, witness.points_cm[..., 2]), trust=trust)
 

@@ -96,4 +96,4 @@ def _edged_with_skin(study: Study, where: Array) -> bool:
 def _turned_away(study: Study, fit: Fit, side: int) -> bool:
     """Whether the face hides this side of the neck. Nothing hangs there if the jaw makes the outline."""
     jaw_cm = sample(study.outline[..., 0], study.landmarks_px[_JAWS[side]]) / PX_PER_CM
-    return side * fit.pose.angles_deg[0] > (14 if jaw_cm.max() > -0.6 else 25)
+    return side * fit.pose.angles_deg[0] > (8 if jaw_cm.max() > -0.6 else 25)
