@@ -81,6 +81,16 @@ def test_the_moved_points_agree_with_the_new_pose(angles_deg, eyes_cm, with_body
     assert motion.apply(pose.to_camera(nose_cm), ONE)[0] == pytest.approx(expected_px, abs=0.01)
 
 
+@seeded
+@given(angles, places, st.sampled_from([None, 20.0, 150.0]))
+def test_the_camera_sees_the_asked_turn_though_the_eyes_move(angles_deg, eyes_cm, distance_cm):
+    eyes_cm = np.array(eyes_cm)
+    pose = Pose(aim(eyes_cm) @ turn(*angles_deg), eyes_cm)
+    motion = plan(CAMERA, pose, Edit(distance_cm, 20, -10), 35)
+    moved = Pose(motion.aim @ motion.new_pose.rotation, motion.aim @ motion.new_pose.eyes_cm)
+    assert moved.angles_deg == pytest.approx(np.add(angles_deg, (20, -10, 0)), abs=0.2)
+
+
 def test_absolute_angles_leave_the_others_alone():
     pose = Pose(turn(20, -8, 5), AHEAD.eyes_cm)
     motion = plan(CAMERA, pose, Edit(yaw_deg=0, absolute=True, with_body=True), 35)

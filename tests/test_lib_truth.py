@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from super_selfie import Edit, Photo, analyse, inspect, render
+from super_selfie.vision.faces import find_faces
 from super_server.files import read_photo
 
 
@@ -39,6 +40,38 @@ def test_absolute_zero_faces_the_camera(case, who):
     picture = render(analyse(photo), Edit(yaw_deg=0, pitch_deg=0, absolute=True)).picture
     face = inspect(replace(photo, pixels=picture))[0]
     assert (face.yaw_deg, face.pitch_deg) == pytest.approx((0, 0), abs=3)
+
+
+def _outline_px(rgb, y):
+    """Where the person starts and ends in a row, before the London set's grey wall."""
+    row = rgb[y].astype(int)
+    return np.flatnonzero(abs(row - row[0]).max(1) > 40)[[0, -1]]
+
+
+@pytest.mark.parametrize("name", ["010_04", "042_02", "125_02"])
+def test_a_three_quarter_view_turns_into_a_whole_face(shared, name):
+    portrait = analyse(read_photo(shared / f"data/london/{name}.jpg").photo)
+    picture = render(portrait, Edit(yaw_deg=-33 * np.sign(portrait.faces[0].yaw_deg))).picture
+    points = find_faces(Photo(picture))[0].landmarks_px[:, :2]
+    spacing_px = np.linalg.norm(points[468] - points[473])
+    assert np.ptp(points[[33, 133], 0]) / np.ptp(points[[263, 362], 0]) == pytest.approx(1, abs=0.2)
+    # The far cheek is one smooth curve, and no wall shows through the throat.
+    side = int(portrait.faces[0].yaw_deg > 0)
+    cheek_px = np.array([_outline_px(picture, y)[side] for y in range(int(points[13, 1]), int(points[200, 1]))])
+    rows = np.arange(len(cheek_px))
+    assert abs(cheek_px - np.polyval(np.polyfit(rows, cheek_px, 2), rows)).max() < 0.05 * spacing_px
+    x, y = points[152].astype(int)
+    reach = round(spacing_px / 4)
+    assert abs(picture[y : y + reach, x - reach : x + reach].astype(int) - picture[y, 0]).max(2).min() > 15
+
+
+def test_hidden_ears_come_out(shared, case):
+    picture = render(analyse(case("lee_22cm")), Edit(200)).picture.astype(int)
+    truth = cv2.imread(str(shared / "cases/lee_22cm.head.png"))[..., 0] > 0
+    skin = cv2.medianBlur((picture[..., 0] - picture[..., 2] > 25).astype(np.uint8), 9) > 0
+    widest = truth.sum(1).argmax()
+    assert skin[widest].sum() == pytest.approx(truth[widest].sum(), rel=0.06)
+    assert skin[widest].sum() > 1.1 * skin[widest - 200].sum()
 
 
 @pytest.mark.parametrize("who", ["lee", "james"])

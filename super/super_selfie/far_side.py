@@ -19,11 +19,13 @@ class FarSide:
     """Images of the study's size.
 
     edge: 1 where the far side of the face makes the outline. face: 1 on that side, but not on its eye, which
-    would look the other way, nor on the middle of the mouth.
+    would look the other way, nor on the middle of the mouth. faces_out: 1 if that cheek is against the background, 0 if
+    hair hangs beyond it.
     """
 
     edge: Array
     face: Array
+    faces_out: float
 
 
 def far_side(study: Study, camera: Camera, pose: Pose, relief: Relief) -> FarSide:
@@ -36,4 +38,7 @@ def far_side(study: Study, camera: Camera, pose: Pose, relief: Relief) -> FarSid
     own_px = study.landmarks_px[[473 if yaw_deg > 0 else 468, 13, 14]]
     mirrorable = ramp(np.linalg.norm(study.grid_px[:, :, None] - own_px, axis=3).min(2) / PX_PER_CM, 1.0, 1.8)
     face = wholly * ramp(across_cm, -0.5, 0.8) * ramp(relief.edge_px, 0, -2) * mirrorable * (1 - relief.glasses)
-    return FarSide((far * head_makes_outline * thin_hair).astype(np.float32), face.astype(np.float32))
+    bare = head_makes_outline * thin_hair
+    cheek = (across_cm > 0) & (abs(relief.height_cm - 3) < 3) & (abs(study.outline[..., 0]) < 1)
+    faces_out = float(ramp(bare[cheek].mean(), 0.3, 0.6)) if cheek.any() else 0.0
+    return FarSide((far * bare).astype(np.float32), face.astype(np.float32), faces_out)

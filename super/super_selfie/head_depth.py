@@ -20,7 +20,7 @@ _OPENINGS = (
 )
 
 
-def smoothed(study: Study, depth_cm: Array, head: Array, hair_cm: Array, ears: Array) -> Array:
+def smoothed(study: Study, depth_cm: Array, head: Array, hair_cm: Array, ears: Array, drawn: Array) -> Array:
     """Close the eyes and mouth, whose hollows would smear lashes and teeth, and iron out ears, hair and the rim."""
     openings = np.zeros(head.shape, np.uint8)
     for ring in _OPENINGS:
@@ -30,9 +30,9 @@ def smoothed(study: Study, depth_cm: Array, head: Array, hair_cm: Array, ears: A
     # Where the surface falls away, the pixel grid makes its depth ripple along the outline.
     smooth_cm += (blur(closed_cm, 2.4) - smooth_cm) * ramp(blur(head, 2.0), 0.99, 0.8)
     smooth_cm += (blur(closed_cm, 0.8 * PX_PER_CM) - smooth_cm) * blur(ramp(hair_cm, 0.8, 2.5), 2)
-    # A real ear's folds are not where the model's are.
-    on_ear = (ears > 0.5) & head
-    flat_cm = blur(closed_cm * on_ear, PX_PER_CM) / np.maximum(blur(on_ear, PX_PER_CM), 1e-9)
+    # A real ear's folds are not where the model's are. Its rim must stay with one that is drawn, though.
+    on_ear = (ears > 0.5) * head * (1 + 100 * drawn)
+    flat_cm = blur(closed_cm * on_ear, 1.2 * PX_PER_CM) / np.maximum(blur(on_ear, 1.2 * PX_PER_CM), 1e-9)
     return np.asarray(smooth_cm + (flat_cm - smooth_cm) * blur(ears, 1.5))
 
 

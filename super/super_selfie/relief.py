@@ -9,6 +9,7 @@ from .beard import beard
 from .camera import Camera, Pose
 from .fields import blur, gradient, grow, ramp, signed_distance_px, spread
 from .glasses import glasses
+from .head.model import head_model
 from .head.solid import SKULL_CENTRE_CM, Solid
 from .head_depth import behind_ear, ear_slope_cm, evened_rim, jaw_tuck_cm, smoothed
 from .photo import Array, Box
@@ -48,7 +49,8 @@ class Relief:
 def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_cm: Array | None) -> Relief:
     """Where an engine gives a depth of its own, not NaN, it replaces the solid's."""
     on_head = solid.on_head
-    head = study.draw(camera, solid.points_cm, solid.triangles[on_head & ~solid.invented[solid.triangles[:, 0]]])
+    invented = solid.drawn & (head_model().subdivision @ solid.ears.invented > 0.5)
+    head = study.draw(camera, solid.points_cm, solid.triangles[on_head & ~invented[solid.triangles[:, 0]]])
     body = study.draw(camera, solid.points_cm, np.vstack([solid.triangles[~on_head], solid.chest]))
     front = head.covered & (head.depth_cm < body.depth_cm + 0.5)
     hair_cm = spread(head.interpolate(solid.hair_cm[:, None])[..., 0], front).clip(0)
@@ -58,9 +60,10 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
     if engine_depth_cm is not None:
         change_cm = (engine_depth_cm - depth_cm).clip(-ENGINE_REACH_CM, ENGINE_REACH_CM)
         depth_cm += spread(change_cm, front & np.isfinite(change_cm))
-    depth_cm = smoothed(study, depth_cm, front, hair_cm, ears)
+    pinna, drawn = np.moveaxis(head.interpolate(np.c_[solid.pinna, solid.drawn * solid.pinna]).clip(0), 2, 0)
+    depth_cm = smoothed(study, depth_cm, front, hair_cm, ears, drawn)
     depth_cm += jaw_tuck_cm(study, front, pose.to_head(camera.lift(study.grid_px, depth_cm))[..., 1], chin)
-    depth_cm += ear_slope_cm(study, front & (head.interpolate(solid.pinna[:, None])[..., 0] < 0.3), ears)
+    depth_cm += ear_slope_cm(study, front & (pinna < 0.3) & ~((ears > 0.5) & grow(drawn > 0.3, 1.5 * PX_PER_CM)), ears)
     depth_cm = evened_rim(behind_ear(study, camera, pose, solid, depth_cm), front, ears)
     frames, frames_cm = glasses(study, camera, pose)
     near = np.dstack([depth_cm + (frames_cm - depth_cm).clip(max=0) * frames, np.ones_like(ears)]).astype(np.float32)

@@ -31,7 +31,7 @@ class Sheet:
     outside_cm: distance past the person's outline, negative inside. off_head_cm: the same for the head with short hair.
     grazing: seen almost edge-on. jaw: 1 along the jaw line, which is never filled. ears: 1 on an ear.
     give: times STRETCH. More on ears and lines such as the hairline, which the fill would blur; less where a mirror
-    image can stand in.
+    image can stand in. faces_out: as in `FarSide`.
     lengths_px: of the edges along rows and down columns; infinite across the cut.
     """
 
@@ -46,6 +46,7 @@ class Sheet:
     triangles: Array
     ears: Array
     give: Array
+    faces_out: float
     rim: Rim
     throat: Throat
     sliver: Sliver
@@ -105,6 +106,7 @@ def lay_sheet(study: Study, camera: Camera, pose: Pose, relief: Relief, solid: S
         triangles=grid_triangles(outside_cm < SKIRT_CM),
         ears=sample(solid.ears.in_photo, grid_px),
         give=sample((1 + 1.5 * lines * (1 - far.face)) * (1 - 0.35 * far.face), grid_px),
+        faces_out=far.faces_out,
         rim=rim_of(study, camera, relief, solid, far.edge, grid_px, outside_cm),
         throat=throat_of(camera, relief, grid_px, edge_px / PX_PER_CM),
         sliver=sliver_of(camera, relief, grid_px, depth_cm),
@@ -141,6 +143,12 @@ def visibility(sheet: Sheet, moved: Moved) -> Array:
     """(rows, columns): 1 where the photo's pixels serve, 0 where the fill must; feathered, but not into the jaw."""
     ratio = blur(stretch(sheet, moved.points_px), 1.1)
     lost = np.maximum(ramp(ratio / sheet.give, *STRETCH), sheet.grazing * ramp(ratio / sheet.give.clip(1), 1.4, 2.2))
+    # A thread of photo along the outline would not match the fill beside it.
+    lost = np.where(
+        (sheet.outside_cm > -0.5) & (sheet.ears < 0.1),
+        cv2.dilate(lost.astype(np.float32), np.ones((5, 5), np.uint8)),
+        lost,
+    )
     return np.asarray(1 - np.maximum(ramp(blur(lost, 0.9), 0.05, 0.8) * (1 - sheet.jaw), moved.torn))
 
 

@@ -45,11 +45,11 @@ def rim_of(
     nearest = cKDTree(outline_px).query(flat_px[band])[1]
     bare_cm = sample(signed_distance_px(blur(study.skin * study.matte, 2.0) > 0.5), outline_px) / PX_PER_CM
     room_cm = np.maximum(sample(relief.hair_cm, flat_px[band]), 0.6 * blur(bare_cm[:, None], 3.0)[nearest, 0])
-    width_cm = np.interp(room_cm, [0.7, 1.6, 3.0], [0.6, 1.2, WIDEST_RIM_CM - EDGE_CM])
+    width_cm = np.interp(room_cm, [0.7, 1.6, 3.0], [0.6, 1.2, WIDEST_RIM_CM - 0.6])
     # The edge itself moves in one piece, or the grid would show in it as ripples.
     smooth_cm = sample(blur(study.outline[..., 0], 2.0), flat_px[band]) / PX_PER_CM
     off_ears = 1 - sample(ears, flat_px[band])
-    share = ramp((smooth_cm + EDGE_CM) / width_cm, -1.0, 0.0) * off_ears
+    share = ramp((smooth_cm + EDGE_CM) / (width_cm + 0.5), -1.0, 0.0) ** (1 + 1.1 / width_cm) * off_ears
     reach = ramp(sample(relief.body[..., 1], flat_px[stops]), 0.0, 0.1)
     inside_cm = np.where(free, inside_cm.clip(-0.5), np.inf)
     on_mesh = cKDTree(camera.project(points_cm)).query(flat_px[band])[1]

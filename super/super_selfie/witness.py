@@ -30,18 +30,23 @@ def mirror_witness(main: Likeness) -> Witness:
     outline = sample(study.outline, points_px)
     excess_px = (outline[..., 0] - sheet.outside_cm.clip(0) * PX_PER_CM + 0.5).clip(0)
     pressed_px = points_px - blur(outline[..., 1:] * excess_px[..., None], 2.0)
-
-    x_cm, y_cm, z_cm = np.moveaxis(main.pose.to_head(sheet.points_cm), 2, 0)
-    near_half = ramp(-x_cm * np.sign(main.pose.angles_deg[0]), -0.5, 0.5)
-    inside = ramp(sheet.outside_cm + 0.5 * ramp(y_cm, 3, 7), 0.3, 0.0)
-    # The neck, collars and hair that hangs down are seldom symmetric.
-    skin = ramp(sample(blur(study.skin * study.matte, 1.5), camera.project(sheet.points_cm)), 0.3, 0.7)
-    head = ramp(sheet.off_head_cm - np.interp(y_cm, [-5, -1, 4, 6], [3, 0, 0, -0.8]), 0.7, 0.2)
-    symmetric = (
-        head * (1 - ramp(y_cm, 3, 5) * ramp(z_cm, 9, 11) * (1 - skin)) * (1 - ramp(y_cm, 5, 7) * ramp(z_cm, 7, 9.5))
-    )
-    trust = witness.trust * near_half * inside * symmetric * ramp(blur(excess_px, 2.0) / PX_PER_CM, 4.0, 2.5)
+    trust = witness.trust * _mirrorable(main) * ramp(blur(excess_px, 2.0) / PX_PER_CM, 4.0, 2.5)
     return replace(witness, points_cm=camera.lift(pressed_px, witness.points_cm[..., 2]), trust=trust)
+
+
+def _mirrorable(likeness: Likeness) -> Array:
+    """1 on the near half of the head. The neck, collars and hair that hangs down are seldom symmetric."""
+    study, sheet = likeness.study, likeness.sheet
+    x_cm, y_cm, z_cm = np.moveaxis(likeness.pose.to_head(sheet.points_cm), 2, 0)
+    points_px = study.camera(likeness.camera).project(sheet.points_cm)
+    skin = ramp(sample(blur(study.skin * study.matte, 1.5), points_px), 0.3, 0.7)
+    near_half = ramp(-x_cm * np.sign(likeness.pose.angles_deg[0]), -0.5, 0.5)
+    inside = ramp(sheet.outside_cm + 0.5 * ramp(y_cm, 3, 7), 0.3, 0.0)  # its background would cut holes
+    head = ramp(sheet.off_head_cm - np.interp(y_cm, [-5, -1, 4, 6], [3, 0, 0, -0.8]), 0.7, 0.2)
+    nape = np.maximum(ramp(y_cm, 3, 5) * ramp(z_cm, 9, 11) * (1 - skin), ramp(y_cm, 5, 7) * ramp(z_cm, 7, 9.5))
+    # Where the far side has hair of its own in view, only the face is wanted.
+    wanted = np.maximum(sheet.faces_out, skin * ramp(z_cm, 7, 5))
+    return np.asarray(near_half * inside * head * (1 - nape) * wanted)
 
 
 def _placed(main: Likeness, other: Likeness, pose: Pose) -> tuple[Witness, Array]:

@@ -50,9 +50,9 @@ def _standing(solid: Solid) -> tuple[Array, Array]:
     _, y_cm, z_cm = solid.rest_cm.T
     open_neck, bare, root = (
         model.subdivision @ where > 0.5
-        for where in (solid.ears.open_neck, solid.ears.bare, model.ear & solid.ears.invented)
+        for where in (solid.ears.open_neck, solid.ears.bare, model.ear & solid.ears.drawn)
     )
-    ear = (root & (y_cm > 0) & (open_neck | (y_cm < 4))) | (solid.invented & ((solid.pinna > 0.6) | (y_cm < 4)))
+    ear = (root & (y_cm > 0) & (open_neck | (y_cm < 4))) | (solid.drawn & ((solid.pinna > 0.6) | (y_cm < 4)))
     low, behind_ear = ramp(y_cm, -5.5, -3.5), ramp(z_cm, 8.0, 10.0)
     # The skull is a little large, to colour all within the photo's outline; the neck small, to stay behind it.
     swell_cm = SLACK_CM * (1 - 2.2 * low)

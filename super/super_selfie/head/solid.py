@@ -29,7 +29,7 @@ class Solid:
 
     points_cm, normals: (M, 3) in the camera frame. rest_cm: (M, 3), the same vertices on the mean head.
     weight: (M,) 1 on the head, 0 on the chest. pinna: (M,) 1 on an uncovered ear. hair_cm: (M,) added thickness.
-    invented: (M,) True on a bare ear that the photo shows too little of to use.
+    drawn: (M,) True on an ear that the fill draws.
     ears_cm: (M, 3) what the other bare ears add.
     triangles: the head and neck. chest: the triangles below them, only a guess at the body's depth.
     """
@@ -40,7 +40,7 @@ class Solid:
     weight: Array
     pinna: Array
     hair_cm: Array
-    invented: Array
+    drawn: Array
     ears_cm: Array
     triangles: Array
     chest: Array
@@ -57,7 +57,7 @@ def solid_head(study: Study, fit: Fit) -> Solid:
     with_ears = fit.vertices_cm()
     ears_cm = with_ears - model.earless @ with_ears
     ears = find_ears(study, fit, with_ears)
-    pinna, shown, hidden = ears.pinna, ears.bare, ears.invented
+    pinna, shown, hidden = ears.pinna, ears.bare, ears.drawn
     vertices_cm = with_ears - ears_cm * ~shown[:, None] + ears.redrawn_cm
     vertices_cm, hair_cm = _reach_outline(study, fit, vertices_cm, model.ear & shown)
 
@@ -80,7 +80,7 @@ def solid_head(study: Study, fit: Fit) -> Solid:
     )
     points_cm = uncrushed(fine[:, :3], points_cm, fine[:, 9] * np.sign(rest_cm[:, 0]))
     upper = (kept & ((moved_cm < 1) | (weight > 0.5)))[model.fine_triangles].all(1)
-    normals = mesh.normals(points_cm, model.fine_triangles)
+    normals = mesh.normals(fine[:, :3], model.fine_triangles)  # without the creases of pressing it in
     triangles, chest = model.fine_triangles[upper], model.fine_triangles[~upper]
     return Solid(
         points_cm,

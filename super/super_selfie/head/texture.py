@@ -34,14 +34,14 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     known *= 1 - (1 - on_head) * sample(blur(beard, 2.0) * 4, points_px).clip(0, 1)
 
     ear = solid.pinna > 0.3
-    behind_ear = sample(np.maximum(solid.ears.sticking_out, solid.ears.glimpsed), inside_px) * (solid.rest_cm[:, 2] > 9)
+    behind_ear = sample(np.maximum(solid.ears.sticking_out, solid.ears.glimpsed), inside_px) * (solid.rest_cm[:, 2] > 5)
     known *= 1 - behind_ear * ~ear
     skin = sample(study.skin, inside_px) * known
     shade = _shade(solid, found, skin * ~ear)
     # A pixel was lit as the surface in view there is, not as the one that lies behind it.
     shade_in_view = sample(spread(drawn.interpolate(shade)[..., 0], drawn.covered), inside_px)[:, None]
     shade, shade_in_view = (_flushed(one, found) for one in (shade, shade_in_view))
-    tones, trust = np.c_[found / shade_in_view, sample(study.plainest, inside_px)], known * ~solid.invented
+    tones, trust = np.c_[found / shade_in_view, sample(study.plainest, inside_px)], known * ~solid.drawn
     _, y_cm, z_cm = solid.rest_cm.T
     crown = trust * limb * (y_cm < -2)
     back = (
@@ -56,7 +56,7 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     tones_or_hair = (tones * trust[:, None] + hair * back[:, None]) / np.maximum(trust + back, 1e-9)[:, None]
     # What one side hides and the other shows is taken to be alike.
     shown = (seen * trust * on_head)[:count]
-    alike = (shown[model.twin] * (1 - seen[:count]))[:, None]
+    alike = (shown[model.twin] * ramp(facing[:count], -0.1, -0.4))[:, None]
     tones_or_hair[:count] += (tones[model.twin] - tones_or_hair[:count]) * alike
     back[:count] += alike[:, 0]
     # Apart, so that a beard does not run down the neck, nor a collar up the jaw.
@@ -78,7 +78,7 @@ def _unobstructed(depth_cm: Array, solid: Solid, points_px: Array) -> Array:
 def _shade(solid: Solid, found: Array, skin: Array) -> Array:
     """(M, 1) how the light falls, as far as the seen skin tells: from which side, and how dark the hollows are."""
     model = head_model()
-    flat = (model.subdivision @ model.ear > 0.01) & ~solid.invented
+    flat = (model.subdivision @ model.ear > 0.01) & ~solid.drawn
     radial = mesh.unit(solid.points_cm - solid.points_cm[solid.weight > 0.99].mean(0))
     normals = np.where(flat[:, None], radial, solid.normals).clip(max=(1, 1, 0.1))
     terms = np.c_[normals, np.log(np.where(flat, 0.9, model.openness.astype(float).clip(0.3)))]
@@ -110,6 +110,6 @@ def _with_ears(solid: Solid, colours: Array, found: Array, skin: Array) -> Array
     for side in (-1, 1):
         cheek = (x_cm * side > 4.5) & (abs(y_cm - 2) < 2.5) & (z_cm < 6)
         trust = skin * ((solid.pinna > 0.3) * (x_cm * side > 0) + 0.3 * cheek + 1e-4 * (z_cm < 2)) + 1e-12
-        share = (ramp(solid.pinna, 0.3, 0.9) * (x_cm * side > 0) * solid.invented[x_cm * side > 0].any())[:, None]
+        share = (ramp(solid.pinna, 0.3, 0.9) * (x_cm * side > 0) * solid.drawn[x_cm * side > 0].any())[:, None]
         colours = colours + (trust @ found / (trust @ shade) * shade - colours) * share
     return colours
