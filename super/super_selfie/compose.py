@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import ceil
 
 import cv2
 import numpy as np
@@ -9,6 +10,7 @@ from numba import njit
 
 from .layers import HIDES, Painted, Warped, draw_warped, fragments, paint
 from .photo import Array, Box
+from .raster import widen
 from .workers import each
 
 STRIP_PIXELS = 300_000  # small enough for the processor's cache
@@ -50,10 +52,16 @@ def compose(easel: Easel, figure: Figure, whole_fill: bool) -> None:
     box, halo = easel.box, 2 * soft_px + 1
     rows = max(8 * halo, min(STRIP_PIXELS // box.width, box.height // 4 + 1))
     keep = np.zeros(easel.mask.shape, np.uint8) if easel.keep is None else easel.keep
+    spans_px = np.tile([np.inf, -np.inf], (ceil(box.height / rows), 1))
+    for layer in (figure.photo, figure.head, *figure.witnesses):
+        widen(spans_px, layer.mesh.points_px, layer.mesh.triangles, box.y, rows)
+    spans_px = (spans_px - box.x + (-2 * halo, 2 * halo)).clip(0, box.width).astype(int)
 
     def compose_strip(top: int) -> None:
-        here = np.s_[top : top + rows]
-        padded = Box(box.x, box.y + top - halo, box.width, len(easel.mask[here]) + 2 * halo)
+        here, (left, right) = np.s_[top : top + rows], spans_px[top // rows].tolist()
+        if left >= right:
+            return
+        padded = Box(box.x + left, box.y + top - halo, right - left, len(easel.mask[here]) + 2 * halo)
         strip = draw_warped(figure.photo, padded, soft_px)
         head = fragments(figure.head.mesh, padded, cull=True)
         good = _usable(strip.traits, strip.depth_cm, head.depth_cm, head.triangle, figure.head.outlining)
@@ -75,7 +83,7 @@ def compose(easel: Easel, figure: Figure, whole_fill: bool) -> None:
             standing[inner],
         )
         pictures = (np.ascontiguousarray(easel.photo[here]), easel.warp[here], easel.fill[here], easel.mask[here])
-        _lay(*layers, np.ascontiguousarray(keep[here]), *pictures, easel.photo.dtype == np.uint8, whole_fill)
+        _lay(*layers, np.ascontiguousarray(keep[here]), *pictures, left, easel.photo.dtype == np.uint8, whole_fill)
 
     each(compose_strip, range(0, box.height, rows))
 
@@ -159,10 +167,11 @@ def _lay(
     warp: Array,
     fill: Array,
     mask: Array,
+    left: int,
     bytes_: bool,
     whole_fill: bool,
 ) -> None:
-    """Sheet over closed head over background.
+    """Sheet over closed head over background. The layers start at column `left` of the pictures.
 
     Inside the person the mask is their visibility, and `blend` does the mixing. A soft edge over anything invented
     is mixed here and counts as fill, since the warp still has the old picture behind it.
@@ -170,34 +179,35 @@ def _lay(
     height, width, channels = colour.shape
     for y in range(height):
         for x in range(width):
+            u = np.uintp(x + left)
             on_sheet = traits[y, x, 1] > 0
             if not on_sheet and standing[y, x] == 0:
                 continue
             # What hardly moves fades into the untouched photo.
             moved = min(1.0, max(0.0, (traits[y, x, 1] - 1.02) / 0.5)) if on_sheet and good[y, x] == 1 else 1.0
-            free = 1 - keep[y, x] / 255
+            free = 1 - keep[y, u] / 255
             sheet, head = alpha[y, x] / 255 * free, standing[y, x] / 255 * free
             if traits[y, x, 2] > 0 and cover[y, x] < 255:  # the photo's outline yields too
                 sheet *= 1 - min(1, 1.002 * traits[y, x, 2]) * (1 - cover[y, x] / 255)
             lost = cover[y, x] / 255 * (1 - good[y, x])
             if moved == 0:
                 for k in range(channels):
-                    warp[y, x, k] = fill[y, x, k] = photo[y, x, k]
-                mask[y, x] = 255
+                    warp[y, u, k] = fill[y, u, k] = photo[y, u, k]
+                mask[y, u] = 255
             elif sheet == 1 and moved == 1:
-                mask[y, x] = 255.5 - 255 * lost
+                mask[y, u] = 255.5 - 255 * lost
                 for k in range(channels):
-                    warp[y, x, k] = colour[y, x, k]
+                    warp[y, u, k] = colour[y, x, k]
                     drawn = cover[y, x] > 0 and (whole_fill or lost > 0)
-                    fill[y, x, k] = _stored(under[y, x, k], bytes_) if drawn else colour[y, x, k]
+                    fill[y, u, k] = _stored(under[y, x, k], bytes_) if drawn else colour[y, x, k]
             elif sheet > 0 or head > 0 or moved < 1:
-                was_photo = mask[y, x] > 127
+                was_photo = mask[y, u] > 127
                 for k in range(channels):
-                    old, new = np.float32(photo[y, x, k]), np.float32(colour[y, x, k])
-                    behind = np.float32(warp[y, x, k] if was_photo else fill[y, x, k])
+                    old, new = np.float32(photo[y, u, k]), np.float32(colour[y, x, k])
+                    behind = np.float32(warp[y, u, k] if was_photo else fill[y, u, k])
                     behind += head * (under[y, x, k] - behind)
                     mixed = behind + sheet * (new + lost * (under[y, x, k] - new) - behind)
-                    fill[y, x, k] = _stored(old + moved * (mixed - old), bytes_)
-                    plain = warp[y, x, k] + sheet * (new - warp[y, x, k])
-                    warp[y, x, k] = fill[y, x, k] if sheet == 1 else _stored(old + moved * (plain - old), bytes_)
-                mask[y, x] = 255 if sheet == 1 or (was_photo and head == 0 and lost * sheet == 0) else 0
+                    fill[y, u, k] = _stored(old + moved * (mixed - old), bytes_)
+                    plain = warp[y, u, k] + sheet * (new - warp[y, u, k])
+                    warp[y, u, k] = fill[y, u, k] if sheet == 1 else _stored(old + moved * (plain - old), bytes_)
+                mask[y, u] = 255 if sheet == 1 or (was_photo and head == 0 and lost * sheet == 0) else 0

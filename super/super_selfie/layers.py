@@ -7,10 +7,11 @@ import numpy as np
 from numba import njit
 
 from .photo import Array, Box
-from .raster import Fragments, rasterise
+from .raster import Fragments, rasterise, shares
 
 STANDS = 1  # a triangle that may stand outside the photo's outline
 HIDES = 2  # and also hide photo that lies well behind it
+_SHUFFLE = 2654435761
 FOLD_CM = 0.7  # a larger step in depth between two pixels is an edge
 
 
@@ -152,23 +153,33 @@ def _paint(
     side = grain.shape[1]
     wrap = side - 1
     for y in range(height):
-        row = y + corner[1] - origin[1]
-        for x in range(width):
-            if not wanted[y, x] or winner[y, x] < 0:
+        row, stop = y + corner[1] - origin[1], 0
+        while stop < width:
+            # One run of pixels in one triangle.
+            start, index = stop, winner[y, stop]
+            stop += 1
+            if index < 0 or not wanted[y, start]:
                 continue
-            a, b, c = triangles[winner[y, x], 0], triangles[winner[y, x], 1], triangles[winner[y, x], 2]
-            ux, uy = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1]
-            vx, vy = points[c, 0] - points[a, 0], points[c, 1] - points[a, 1]
-            dx, dy, per_area = x + corner[0] - points[a, 0], y + corner[1] - points[a, 1], 1 / (ux * vy - uy * vx)
-            at_b, at_c = (dx * vy - dy * vx) * per_area, (dy * ux - dx * uy) * per_area
-            at_a = 1 - at_b - at_c
+            while stop < width and winner[y, stop] == index and wanted[y, stop]:
+                stop += 1
+            a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
+            at_b, at_c, step_b, step_c = shares(points, a, b, c, start + corner[0], y + corner[1])
             # Each vertex shifts its patch by its own amount, so that nothing repeats.
-            column, mixed = x + corner[0] - origin[0], 0.0
-            for vertex, share in ((a, at_a), (b, at_b), (c, at_c)):
-                shift = (vertex * 2654435761) >> 8
-                mixed += share * grain[donors[vertex], (row + shift) & wrap, (column + (shift >> 9)) & wrap]
-            # Different patches partly cancel; this gives the mixture its contrast back.
-            gain = 1 + mixed / np.sqrt(at_a * at_a + at_b * at_b + at_c * at_c)
-            for k in range(channels):
-                tone = at_a * colours[a, k] + at_b * colours[b, k] + at_c * colours[c, k]
-                out[y, x, k] = tone * gain if k < opaque else tone
+            shift_a, shift_b, shift_c = (a * _SHUFFLE) >> 8, (b * _SHUFFLE) >> 8, (c * _SHUFFLE) >> 8
+            line_a = grain[donors[a], (row + shift_a) & wrap]
+            line_b = grain[donors[b], (row + shift_b) & wrap]
+            line_c = grain[donors[c], (row + shift_c) & wrap]
+            for x in range(start, stop):
+                column = x + corner[0] - origin[0]
+                of_b, of_c = np.float32(at_b + step_b * (x - start)), np.float32(at_c + step_c * (x - start))
+                of_a = np.float32(1) - of_b - of_c
+                mixed = of_a * line_a[np.uintp((column + (shift_a >> 9)) & wrap)]
+                mixed += of_b * line_b[np.uintp((column + (shift_b >> 9)) & wrap)]
+                mixed += of_c * line_c[np.uintp((column + (shift_c >> 9)) & wrap)]
+                # Different patches partly cancel; this gives the mixture its contrast back.
+                gain = np.float32(1) + mixed / np.sqrt(of_a * of_a + of_b * of_b + of_c * of_c)
+                for k in range(channels):
+                    tone = (
+                        of_a * colours[np.uintp(a), k] + of_b * colours[np.uintp(b), k] + of_c * colours[np.uintp(c), k]
+                    )
+                    out[y, np.uintp(x), k] = tone * gain if k < opaque else tone
