@@ -53,8 +53,8 @@ def compose(easel: Easel, figure: Figure, whole_fill: bool) -> None:
     rows = max(8 * halo, min(STRIP_PIXELS // box.width, box.height // 4 + 1))
     keep = np.zeros(easel.mask.shape, np.uint8) if easel.keep is None else easel.keep
     spans_px = np.tile([np.inf, -np.inf], (ceil(box.height / rows), 1))
-    for layer in (figure.photo, figure.head, *figure.witnesses):
-        widen(spans_px, layer.mesh.points_px, layer.mesh.triangles, box.y, rows)
+    for mesh in (figure.photo.mesh, figure.head.mesh, *(witness.mesh for witness in figure.witnesses)):
+        widen(spans_px, mesh.points_px, mesh.triangles, box.y, rows)
     spans_px = (spans_px - box.x + (-2 * halo, 2 * halo)).clip(0, box.width).astype(int)
 
     def compose_strip(top: int) -> None:

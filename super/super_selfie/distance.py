@@ -71,8 +71,13 @@ def choose_lens(photo: Photo, faces_px: Sequence[Array], from_cm: float | None, 
     misses = (100 / (focals_mm[..., None] * cm_per_mm) - hints) / SHAPE_ERROR_PER_M
     # Student's t: a striking face must not overrule everything else.
     belief = np.prod((1 + misses**2 / 6) ** -3.5, -1) * np.exp(-(deviations**2) / 2)
-    best = int(np.argmax(belief.sum(1) * [account.odds for account in accounts]))
-    return Lens(float(np.exp(np.average(np.log(focals_mm[best]), weights=belief[best]))), accounts[best].source)
+    odds = belief.sum(1) * [account.odds for account in accounts]
+    each_mm = np.exp(np.average(np.log(focals_mm), 1, belief))
+    best = int(np.argmax(odds))
+    if trusted:
+        return Lens(float(each_mm[best]), accounts[best].source)
+    # A close call is hedged. What an edit changes goes with 1 / distance, so that is what is averaged.
+    return Lens(float(1 / np.average(1 / each_mm, weights=(odds / odds[best]) ** 3)), "estimate")
 
 
 def face_shape(landmarks_px: Array, template: Array) -> Array:
