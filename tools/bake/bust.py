@@ -16,6 +16,7 @@ from scipy.spatial import cKDTree
 
 from super_selfie import mesh
 from super_selfie.camera import EYE_SPACING_CM, turn
+from super_selfie.fields import ramp
 from super_selfie.photo import Array
 
 SAMPLES = 1500
@@ -101,15 +102,19 @@ def bake_bust() -> Bust:
 
 
 def lifelike(arrays: dict[str, Array]) -> dict[str, Array]:
-    """Corrects two habits of anny's average head.
+    """Corrects three habits of anny's average head.
 
     Its face is flat, 10.8 cm from ear canal to nose tip where adults have about 12, on too long a skull. And it stands
     with the ear canals level with the eye sockets, while people who look straight ahead carry the chin a little higher.
+    Its forehead slopes back more than those in three-quarter portraits do.
     """
     mean_cm = arrays["mean_cm"].copy()
     mean_cm[:, 2] += 0.12 * np.interp(mean_cm[:, 2], [-5, 9, 20], [-5, 9, -2])
     lengths = {name: values for name, values in (arrays | {"mean_cm": mean_cm}).items() if name.endswith("_cm")}
-    return arrays | {name: values @ turn(0, 4, 0).T for name, values in lengths.items() if values.ndim > 1}
+    turned = {name: values @ turn(0, 4, 0).T for name, values in lengths.items() if values.ndim > 1}
+    _, y_cm, z_cm = turned["mean_cm"].T
+    z_cm -= ramp(y_cm, -2, -11) * ramp(z_cm, 18, 4)
+    return arrays | turned
 
 
 def _part(body: Any, *names: str) -> Array:
