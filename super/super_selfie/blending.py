@@ -16,12 +16,17 @@ def blend(warp: Array, fill: Array, mask: Array) -> Array:
     """`warp` where the (height, width) uint8 mask is 255 and `fill` where it is 0, exactly; a blend in between."""
     if warp.shape != fill.shape or warp.dtype != fill.dtype or mask.shape != warp.shape[:2] or mask.dtype != np.uint8:
         raise SelfieError("The warped photo, the fill and an 8-bit mask must all have the same size.")
-    shape = warp.shape
-    warp, fill = np.atleast_3d(warp), np.atleast_3d(fill)
-    picture = warp.copy()
+    picture = np.empty(warp.shape, warp.dtype)
+    blend_into(np.atleast_3d(picture), np.atleast_3d(warp), np.atleast_3d(fill), mask)
+    return picture
+
+
+def blend_into(picture: Array, warp: Array, fill: Array, mask: Array) -> None:
+    """The same for (height, width, channels) arrays, without asking for new memory, which is slow."""
 
     def blend_row(top: int) -> None:
         rows = np.s_[top : top + TILE_PX]
+        picture[rows] = warp[rows]
         cv2.copyTo(fill[rows], (mask[rows] == 0).view(np.uint8), picture[rows])
         feathered = (mask[rows] - np.uint8(1)).min(0) < 254  # 0 wraps around to 255
         for left in np.unique(np.flatnonzero(feathered) // TILE_PX) * TILE_PX:
@@ -32,7 +37,6 @@ def blend(warp: Array, fill: Array, mask: Array) -> Array:
             cv2.copyTo(mixed[tile], cv2.inRange(mask[window][tile], np.array(1), np.array(254)), picture[window][tile])
 
     each(blend_row, range(0, len(mask), TILE_PX))
-    return picture.reshape(shape)
 
 
 def _blend_tile(warp: Array, fill: Array, mask: Array) -> Array:

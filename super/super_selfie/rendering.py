@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from .analysis import Portrait
-from .blending import blend
+from .blending import blend_into
 from .compose import Easel, compose
 from .edit import Edit
 from .errors import SelfieError
@@ -16,6 +16,7 @@ from .photo import Array, Box, resize
 from .progress import Progress, silent
 from .records import Parts, Rendering
 from .scene import Scene, turn_box
+from .workers import each
 
 
 def render(
@@ -39,9 +40,8 @@ def render(
     )
     moving = {index: motion for index, motion in motions.items() if not motion.is_still}
 
-    picture = np.array(
-        np.atleast_3d(scene.photo.pixels) if size == full else scene.format.from_work(scene.work_pixels(size))
-    )
+    unedited = scene.photo.pixels if size == full else scene.format.from_work(scene.work_pixels(size))
+    picture = np.atleast_3d(unedited).copy()
     mask = np.full(picture.shape[:2], 255, np.uint8)
     layers = None
     if moving:
@@ -51,7 +51,8 @@ def render(
         layers = Parts(
             easel.box, *(_stored(scene, work, easel.photo, picture[at]) for work in (easel.warp, easel.fill))
         )
-        picture[at], mask[at] = blend(layers.warp, layers.fill, easel.mask), easel.mask
+        blend_into(picture[at], layers.warp, layers.fill, easel.mask)
+        mask[at] = easel.mask
     moved_cameras = [motion.new_camera for motion in moving.values() if motion.moves_camera]
     focal_mm = moved_cameras[0].focal_mm if moved_cameras else None
     return _as_given(portrait, Rendering(picture, mask, layers if parts else None, focal_mm, notes))
@@ -75,7 +76,8 @@ def _paint(
     box = Box.around(np.vstack([figure.extent_px for figure in figures]), 2, *size)
     at = box.slices
     photo = scene.work_pixels(size)[at]
-    easel = Easel(box, photo, photo.copy(), photo.copy(), np.full(photo.shape[:2], 255, np.uint8), None)
+    warp, fill = each(np.ndarray.copy, [photo, photo])
+    easel = Easel(box, photo, warp, fill, np.full(photo.shape[:2], 255, np.uint8), None)
     for index in far_to_near:
         cutout = scene.cutout(index, size)
         cv2.copyTo(cutout.plate[at], cutout.hole[at], easel.fill)

@@ -34,7 +34,7 @@ def add_result(source: Source, result: Result, label: str) -> Gimp.Layer:
     picture.set_opacity(source.layer.get_opacity())
     if source.layer.get_mode() != Gimp.LayerMode.PASS_THROUGH:
         picture.set_mode(source.layer.get_mode())
-    buffers.write_bytes(picture.get_buffer(), source.box, form, source.original)
+    _write_unchanged(picture, source, change.box if change else None)
 
     mask = new_layer("mask", f"Mask: {name}", source.box, alpha=False)
     mask.fill(Gimp.FillType.WHITE)
@@ -53,6 +53,16 @@ def add_result(source: Source, result: Result, label: str) -> Gimp.Layer:
             parts.append(part)
     _insert(source.layer, picture, mask, parts, f"Parts: {name}")
     return picture
+
+
+def _write_unchanged(picture: Gimp.Layer, source: Source, changed: Box | None) -> None:
+    """The source's pixels, less any rows that the change replaces whole."""
+    _, _, width, height = source.box
+    top, bottom = (changed[1], changed[1] + changed[3]) if changed and changed[2] == width else (0, 0)
+    original, row_bytes = memoryview(source.original), len(source.original) // height
+    for start, stop in ((0, top), (bottom, height)):
+        rows = original[start * row_bytes : stop * row_bytes]
+        buffers.write_bytes(picture.get_buffer(), (0, start, width, stop - start), source.format, rows)
 
 
 def _insert(source: Gimp.Layer, picture: Gimp.Layer, mask: Gimp.Layer, parts: list[Gimp.Layer], name: str) -> None:
