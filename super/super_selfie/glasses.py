@@ -29,5 +29,5 @@ def glasses(study: Study, camera: Camera, pose: Pose) -> tuple[Array, Array]:
     if bridge_contrast(study) < LEAST_BRIDGE + PER_YAW_DEG * abs(pose.angles_deg[0]):
         return np.zeros_like(study.matte), depth_cm
     head_cm = abs(pose.to_head(rays * depth_cm[..., None])[..., :2] - (0, 0.3))
-    share = ramp(head_cm - HALF_SIZE_CM, 1.5, 0.0).prod(2)
+    share = ramp(head_cm - HALF_SIZE_CM, 1.0, 0.0).prod(2)
     return blur(share, 1.0), depth_cm + 0.035 * head_cm[..., 0].clip(max=9) ** 2

@@ -66,6 +66,7 @@ def relief(study: Study, camera: Camera, pose: Pose, solid: Solid, engine_depth_
     depth_cm += ear_slope_cm(study, front & (pinna < 0.3) & ~((ears > 0.5) & grow(drawn > 0.3, 1.5 * PX_PER_CM)), ears)
     depth_cm = evened_rim(behind_ear(study, camera, pose, solid, depth_cm), front, ears)
     frames, frames_cm = glasses(study, camera, pose)
+    frames = frames * (1 - blur(solid.ears.in_photo * study.skin_continued, 1.5))
     near = np.dstack([depth_cm + (frames_cm - depth_cm).clip(max=0) * frames, np.ones_like(ears)]).astype(np.float32)
     front = front | chin | ((frames > 0.5) & (study.matte > 0.5))
     edge_px = blur(signed_distance_px(front), 2.2)

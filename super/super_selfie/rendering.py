@@ -76,7 +76,7 @@ def _paint(
     box = Box.around(np.vstack([figure.extent_px for figure in figures]), 2, *size)
     at = box.slices
     photo = scene.work_pixels(size)[at]
-    warp, fill = each(np.ndarray.copy, [photo, photo])
+    warp, fill = each(lambda pixels: pixels.copy(), [photo, photo])
     easel = Easel(box, photo, warp, fill, np.full(photo.shape[:2], 255, np.uint8), None)
     for index in far_to_near:
         cutout = scene.cutout(index, size)

@@ -82,8 +82,8 @@ def lay_sheet(study: Study, camera: Camera, pose: Pose, relief: Relief, solid: S
     for axis, edge, _ in SIDES:
         shift_px[edge][:, axis] = 0
     grid_px -= shift_px
-    layers = (sample(layer, grid_px) for layer in (relief.head, relief.body))
-    depth_cm, weight = np.moveaxis(np.where(on_head[..., None], *layers), 2, 0)
+    head, body = sample(relief.head, grid_px), sample(relief.body, grid_px)
+    depth_cm, weight = np.moveaxis(np.where(on_head[..., None], head, body), 2, 0)
 
     slope = np.hypot(*np.gradient(depth_cm, rows, columns)) * camera.focal_px / depth_cm
     outside_cm = sample(study.outline[..., 0], grid_px) / PX_PER_CM

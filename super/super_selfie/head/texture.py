@@ -18,8 +18,6 @@ CLEAR_PX = 1.4  # this far inside the outline, a pixel holds no background
 
 def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: Array) -> tuple[Array, Array]:
     """(M, C) tones in the units of `pixels`, a float32 picture of the study's size, and (M,) how rough each is."""
-    model = head_model()
-    count = len(model.mean_cm)
     points_px = camera.project(solid.points_cm)
     outline = sample(study.outline, points_px)
     inside_px = points_px - outline[:, 1:] * (outline[:, :1] + CLEAR_PX).clip(0)
@@ -30,8 +28,7 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     # The last that the photo shows before the surface turns away says most about what follows.
     limb = ramp(abs(facing), 0.45, 0.25) * ramp(outline[:, 0] / PX_PER_CM, -0.7, -0.3)
     known = np.maximum(seen, limb) * study.holds(points_px)
-    on_head = ramp(solid.weight, 0.9, 0.99)
-    known *= 1 - (1 - on_head) * sample(blur(beard, 2.0) * 4, points_px).clip(0, 1)
+    known *= 1 - ramp(solid.weight, 0.99, 0.9) * sample(blur(beard, 2.0) * 4, points_px).clip(0, 1)
 
     ear = solid.pinna > 0.3
     behind_ear = sample(np.maximum(solid.ears.sticking_out, solid.ears.glimpsed), inside_px) * (solid.rest_cm[:, 2] > 5)
@@ -42,16 +39,23 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     shade_in_view = sample(spread(drawn.interpolate(shade)[..., 0], drawn.covered), inside_px)[:, None]
     shade, shade_in_view = (_flushed(one, found) for one in (shade, shade_in_view))
     tones, trust = np.c_[found / shade_in_view, sample(study.plainest, inside_px)], known * ~solid.drawn
+    colours = _continued(solid, tones, trust, seen, limb, facing)
+    colours = colours + (tones - colours) * (0.6 * seen * trust)[:, None]
+    return _with_ears(solid, colours[:, :-1] * shade, found, skin).astype(np.float32), colours[:, -1] * ~ear
+
+
+def _continued(solid: Solid, tones: Array, trust: Array, seen: Array, limb: Array, facing: Array) -> Array:
+    """(M, K) smooth tones for every vertex, from those that are trusted."""
+    model = head_model()
+    count, on_head = len(model.mean_cm), ramp(solid.weight, 0.9, 0.99)
     _, y_cm, z_cm = solid.rest_cm.T
     crown = trust * limb * (y_cm < -2)
-    back = (
-        (1 - trust)
-        * ramp(0.9 * z_cm - y_cm, 8.0, 10.5)
-        * on_head
-        * (model.subdivision @ model.ear < 0.01)
-        * 0.1
-        * crown.any()
-    )
+    # The back of the head is hair. So is the skull just behind an ear, which would otherwise take the ear's pink.
+    by_ear = model.subdivision @ model.ear > 0.01
+    past_ear = by_ear * ramp(z_cm, 10.5, 12.0) * ramp(y_cm, 4.5, 2.5) * ~solid.drawn
+    trust = trust * (1 - past_ear)
+    back = 0.1 * (1 - trust) * ramp(0.9 * z_cm - y_cm, 8.0, 10.5) * on_head * ~by_ear + 0.5 * past_ear
+    back *= crown.any()
     hair = np.median(tones[crown >= 0.5 * crown.max()], 0)
     tones_or_hair = (tones * trust[:, None] + hair * back[:, None]) / np.maximum(trust + back, 1e-9)[:, None]
     # What one side hides and the other shows is taken to be alike.
@@ -64,9 +68,7 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
         model.subdivision @ mesh.diffuse(model.stiffness, tones_or_hair[:count], (weights + 1e-4 * trust)[:count])
         for weights in (2 * (trust + back) * on_head, 2 * trust * (1 - on_head))
     )
-    colours = neck + (head - neck) * ramp(solid.weight, 0.8, 0.99)[:, None]
-    colours = colours + (tones - colours) * (0.6 * seen * trust)[:, None]
-    return _with_ears(solid, colours[:, :-1] * shade, found, skin).astype(np.float32), colours[:, -1] * ~ear
+    return np.asarray(neck + (head - neck) * ramp(solid.weight, 0.8, 0.99)[:, None])
 
 
 def _unobstructed(depth_cm: Array, solid: Solid, points_px: Array) -> Array:
