@@ -79,7 +79,7 @@ def test_a_reference_improves_a_turn_and_stays_out_of_the_white(shared, case, wh
     name, edit = f"{who}_0_yaw25_pitch0", Edit(yaw_deg=25, with_body=True)
     photo, reference = case(name), case(f"{who}_20_yaw-20_pitch0")
     alone, helped = (render(analyse(photo, references=given), edit).picture for given in ({}, {"side": reference}))
-    assert _psnr_db(shared, name, helped) > _psnr_db(shared, name, alone) + 1
+    assert _psnr_db(shared, name, helped) > _psnr_db(shared, name, alone) + 1.5
 
     # Thin blue stripes: too fine for the colour match to take out.
     stripes = (np.arange(reference.height) % 6 < 3)[:, None, None] * np.array([0, 0, 30])

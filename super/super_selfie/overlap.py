@@ -1,6 +1,6 @@
 """Compares two views of a person: whether they match, and how they differ in place, depth and light."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import cv2
@@ -21,6 +21,7 @@ CHEEK_DEPTH_CM = np.array([0.0, 0.0, 2.0])
 LEAST_MATCH = 0.5
 MATCH_PER_RAD = 0.26  # views from farther apart agree less
 MOST_BEYOND = 0.2
+SMOOTHING_BY_MATCH = ((0.75, 0.9), (6.0, 1.0))  # cells of the sheet
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,15 +29,20 @@ class Overlap:
     """What two views share, in the second one's study.
 
     flow_px: (h, w, 2) from the second's pixels to where the first has the same spot. gain: (h, w, C).
-    shared: (h, w) 1 where both see the head well.
+    agreed: (h, w) 1 where both see the head well and show the same detail, so that the flow can be believed.
     match: how alike they are, up to about 1. beyond: the share of the second's head outside the first's outline.
     """
 
     flow_px: Array
     gain: Array
-    shared: Array
+    agreed: Array
     match: float
     beyond: float
+
+    @property
+    def matches(self) -> bool:
+        """Whether the second view shows this person as they look in the first."""
+        return self.match >= LEAST_MATCH and self.beyond <= MOST_BEYOND
 
 
 def seen_from(pose: Pose) -> Array:
@@ -51,34 +57,32 @@ def as_turned(other: Likeness, main: Pose) -> Likeness:
     return replace(other, pose=Pose(rotation, other.pose.to_camera(CHEEK_DEPTH_CM) - rotation @ CHEEK_DEPTH_CM))
 
 
-def matches(main: Likeness, other: Likeness) -> bool:
-    """Whether the other photo shows this person as they look in the main one."""
-    overlap = compare(main, other, other.pose)
-    return overlap.match >= LEAST_MATCH and overlap.beyond <= MOST_BEYOND
-
-
-def deepened(main: Likeness, others: Sequence[Likeness]) -> Likeness:
+def deepened(main: Likeness, others: Iterable[tuple[Likeness, Overlap]]) -> Likeness:
     """Stereo: slide the main sheet's vertices along their rays, to where the other photos show the same spots."""
     points_cm = main.sheet.points_cm
     rays = unit(points_cm)
     pulls, weights = np.zeros((2, *points_cm.shape[:2]))
-    for other in others:
-        camera, overlap = other.study.camera(other.camera), compare(main, other, other.pose)
+    worst = np.inf
+    for other, overlap in others:
+        camera = other.study.camera(other.camera)
         here_px, deeper_px = (
             camera.project(other.pose.to_camera(main.pose.to_head(at))) for at in (points_cm, points_cm + rays)
         )
         px_per_cm = deeper_px - here_px
         facing = outward_of(main.pose.to_head(points_cm)) @ seen_from(other.pose)
         shared = (
-            sample(overlap.shared, here_px)
+            sample(overlap.agreed, here_px)
             * ramp(facing, 0.2, 0.5)
             * ramp(main.sheet.weight, 0.9, 1)
             * (1 - main.sheet.jaw)
         )
+        worst = min(worst, overlap.match)
         pulls -= shared * (sample(overlap.flow_px, here_px) * px_per_cm).sum(2)
         weights += shared * (px_per_cm**2).sum(2)
+    # Where the light has changed, only the broad trend can be believed; detail would put lumps in the outline.
+    sigma_px = float(np.interp(worst, *SMOOTHING_BY_MATCH))
     # The constant keeps the fitted depth where the views are too alike to tell.
-    deeper_cm = (blur(pulls, 1.5) / (blur(weights, 1.5) + 0.25)).clip(-1.5, 1.5)
+    deeper_cm = (blur(pulls, sigma_px) / (blur(weights, sigma_px) + 0.25)).clip(-1.5, 1.5)
     return replace(main, sheet=replace(main.sheet, points_cm=points_cm + rays * deeper_cm[..., None]))
 
 
@@ -138,7 +142,9 @@ def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:
     match = np.mean(alike) - recoloured + MATCH_PER_RAD * apart_rad
     head = (other.sheet.weight > 0.9) & (other.sheet.outside_cm < 0)
     beyond = outside_cm(main, main.pose.to_camera(pose.to_head(other.sheet.points_cm[head]))) > 2
-    return Overlap(flow_px, gain.astype(np.float32), shared, float(match), float(beyond.sum() / max(len(beyond), 1)))
+    both, first, second = (blur(product, 0.8 * PX_PER_CM) for product in (theirs * ours, theirs**2, ours**2))
+    agreed = (shared * ramp(both / np.sqrt(first * second + 1e-12), 0.4, 0.65)).astype(np.float32)
+    return Overlap(flow_px, gain.astype(np.float32), agreed, float(match), float(beyond.sum() / max(len(beyond), 1)))
 
 
 def _correlation(first: Array, second: Array, weight: Array) -> float:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 
 from .camera import Camera
 from .distance import Lens
@@ -12,7 +13,7 @@ from .generated import GeneratedFill, generated_depth_cm
 from .head.engine import ModelHead
 from .head.fit import Fit, Shot, fit_heads
 from .head.solid import Solid, solid_head
-from .overlap import as_turned, deepened, matches
+from .overlap import Overlap, as_turned, compare, deepened
 from .person import Head, Likeness, Person
 from .photo import Array
 from .progress import Progress
@@ -20,6 +21,7 @@ from .relief import Relief, relief
 from .scene import Scene
 from .sheet import lay_sheet
 from .witness import mirror_witness, reference_witness
+from .workers import each
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,10 +66,9 @@ def recover(
     progress(0.0, "Fitting the head")
     fit, *fits = fit_heads([one.shot for one in (sitting, *references.values())])
     likeness, solid, depths = _lift(sitting, fit)
-    others = {
-        name: as_turned(_lift(one, its)[0], fit.pose) for (name, one), its in zip(references.items(), fits, strict=True)
-    }
-    if unfit := tuple(name for name, other in others.items() if not matches(likeness, other)):
+    others = each(lambda pair: as_turned(_lift(*pair)[0], fit.pose), zip(references.values(), fits, strict=True))
+    overlaps = _overlaps(likeness, others)
+    if unfit := tuple(name for name, overlap in zip(references, overlaps, strict=True) if not overlap.matches):
         # They have had a say in the shape, so start again without them.
         fitting = {name: one for name, one in references.items() if name not in unfit}
         again = recover(sitting, fitting, eg3d_steps, distance_known, progress)
@@ -91,12 +92,18 @@ def recover(
         )
         fit = fit_heads([replace(sitting.shot, distance_cm=generated.pose.distance_cm)])[0]
         likeness = _lift(sitting, fit, generated_depth_cm(generated, likeness.study, fit.pose))[0]
+        overlaps = _overlaps(likeness, others)
         head, engine = GeneratedFill.of(generated, likeness), f"eg3d on {generated.device}"
-    if others:
-        likeness = deepened(likeness, list(others.values()))
+    if others:  # twice, because the flow finds fine detail only once the views nearly agree
+        likeness = deepened(likeness, zip(others, overlaps, strict=True))
+        likeness = deepened(likeness, zip(others, _overlaps(likeness, others), strict=True))
     mirror = [mirror_witness(likeness)] if abs(fit.pose.angles_deg[0]) > MIRROR_DEG[0] else []
-    views = (*mirror, *(reference_witness(likeness, other) for other in others.values()))
+    views = (*mirror, *each(partial(reference_witness, likeness), others))
     return Recovered(Person(likeness, head, views, MAX_YAW_WITH_REFERENCES_DEG if references else MAX_YAW_DEG), engine)
+
+
+def _overlaps(main: Likeness, others: list[Likeness]) -> list[Overlap]:
+    return each(lambda other: compare(main, other, other.pose), others)
 
 
 def _lift(sitting: Sitting, fit: Fit, engine_depth_cm: Array | None = None) -> tuple[Likeness, Solid, Relief]:

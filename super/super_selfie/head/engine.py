@@ -57,7 +57,7 @@ def _standing(solid: Solid) -> tuple[Array, Array]:
     # The skull is a little large, to colour all within the photo's outline; the neck small, to stay behind it.
     swell_cm = SLACK_CM * (1 - 2.2 * low)
     # What stands must not end in a step: it tapers under the photo's hair, and at the nape unless the neck goes on.
-    swell_cm -= behind_ear * HAIR_TAPER_CM * low * ramp(y_cm, 0.0, -4.0)
+    swell_cm -= HAIR_TAPER_CM * low * ramp(y_cm, 0.0, -4.0)
     swell_cm -= behind_ear * NAPE_TAPER_CM * ramp(y_cm, 1.0, 5.0) * ramp(y_cm, 8.0, 5.0) * ~open_neck
     skull_or_neck = (low > 0.7) & (solid.weight > 0.02) & (open_neck | (bare & (y_cm < 4.5) & (behind_ear > 0.5)))
     roles = np.where(ear | (solid.weight < 0.8), HIDES, STANDS) * (ear | skull_or_neck)

@@ -59,7 +59,7 @@ def snap(rgb: Array, probability: Array, faces: Array, eye_px: float) -> Array:
     smoother = cv2.ximgproc.createFastGlobalSmootherFilter(colours, (0.35 * eye_px) ** 2, 5.0)
     clipped = probability.clip(0.02, 0.98)
     prior = cv2.log(clipped / (1 - clipped))
-    prior -= (3 * distance_to(probability > 0.5) / eye_px).clip(0, 2)
+    prior -= 3 * (distance_to(probability > 0.5) / eye_px).clip(0, 2 / 3)
     belief = probability
     for margin in (0.12, 0.06):
         depth = -signed_distance_px((belief > 0.5) | faces) / eye_px
