@@ -28,6 +28,7 @@ from super_server import recent, remote
 from super_server.arrays import to_array, to_pixels
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses shell scripts, signals and /proc")
+STOP_S = 60
 TURN = {"yaw_deg": 10.0}
 DOT = to_pixels(np.zeros((1, 1), np.uint8))
 
@@ -273,9 +274,30 @@ def test_a_server_started_by_hand_serves_every_profile_until_it_is_stopped(tmp_p
         try:
             assert "listening on 127.0.0.1" in process.stdout.readline()
             assert [server_pid(folder) for folder in folders] == [process.pid] * 2
-        finally:
             process.terminate()
-    assert process.returncode == 0 and not any((folder / ADDRESS_FILE).exists() for folder in folders)
+            assert process.wait(STOP_S) == 0
+        finally:
+            process.kill()
+    assert not any((folder / ADDRESS_FILE).exists() for folder in folders)
+
+
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_a_signal_that_arrives_in_a_destructor_stops_the_server(tmp_path, name):
+    """Python drops an exception raised there, and pyzmq runs signal handlers whenever it frees a frame."""
+    script = f"""
+import os, signal
+from super_server import server
+
+class Frame:
+    def __del__(self):
+        signal.raise_signal(signal.{name})
+
+server.serve(ready=lambda text: Frame())
+os._exit(0)
+"""
+    environment = {**os.environ, "GIMP3_DIRECTORY": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], env=environment, timeout=STOP_S, check=True)
+    assert [file.name for file in (tmp_path / "super-selfie").iterdir()] == ["server.lock"]
 
 
 def test_the_link_needs_only_the_standard_library():

@@ -33,6 +33,7 @@ from .profiles import find_profiles, spare_folder
 IDLE_S = 15 * 60.0
 REPORT_S = 0.1
 WORKERS = 3
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 Handler = Callable[[Message, Progress], Message]
 
@@ -85,14 +86,15 @@ class Server:
         self._workers = ThreadPoolExecutor(WORKERS)
         self._bell, self._bell_pull = socket.socketpair()  # ZeroMQ sockets belong to one thread, so workers ring
         self._quitter: bytes | None = None
+        self._stopped = False
 
     def run(self, idle_s: float) -> None:
-        """Return when told to quit, or after `idle_s` without a request."""
+        """Return when stopped or told to quit, or after `idle_s` without a request."""
         poller = zmq.Poller()
         poller.register(self._router, zmq.POLLIN)
         poller.register(self._bell.fileno(), zmq.POLLIN)
         active_at = reported_at = time.monotonic()
-        while not self._quitter and time.monotonic() - active_at < idle_s:
+        while not (self._stopped or self._quitter) and time.monotonic() - active_at < idle_s:
             ready = dict(poller.poll(round(1000 * REPORT_S) if self._jobs else 1000))
             if ready or self._jobs:
                 active_at = time.monotonic()
@@ -105,6 +107,11 @@ class Server:
                 reported_at = time.monotonic()
                 for job in self._jobs.values():
                     job.cancelled = job.cancelled or not self._send(job.client, job.report)
+
+    def stop(self) -> None:
+        """For a signal handler, which must not raise: Python drops an exception that lands in a destructor."""
+        self._stopped = True
+        self._ring()
 
     def close(self) -> None:
         for job in self._jobs.values():
@@ -131,9 +138,9 @@ class Server:
             job = Job(client)
             future = self._workers.submit(job.run, self._handler, request)
             self._jobs[future] = job
-            future.add_done_callback(self._ring)
+            future.add_done_callback(lambda future: self._ring())
 
-    def _ring(self, future: Future[Message]) -> None:
+    def _ring(self) -> None:
         with suppress(OSError):  # the server has closed
             self._bell_pull.send(b"!")
 
@@ -191,16 +198,20 @@ def _claim(folders: Sequence[Path], address: Address) -> Iterator[None]:
         yield
 
 
-def run_server(folders: Sequence[Path], handler: Handler, idle_s: float, ready: Callable[[Address], object]) -> None:
-    """Serve these folders until interrupted, told to quit or idle."""
-    with (
-        suppress(KeyboardInterrupt),
-        _listen() as (router, address),
-        closing(Server(router, address, handler)) as server,
-        _claim(folders, address),
-    ):
-        ready(address)
-        server.run(idle_s)
+def run_server(
+    folders: Sequence[Path],
+    handler: Handler,
+    idle_s: float,
+    ready: Callable[[Address], object],
+    stop_signals: Sequence[signal.Signals] = (),
+) -> None:
+    """Serve these folders until signalled, told to quit or idle. Only the main thread can take signals."""
+    with _listen() as (router, address), closing(Server(router, address, handler)) as server:
+        for number in stop_signals:
+            signal.signal(number, lambda number, frame: server.stop())
+        with _claim(folders, address):
+            ready(address)
+            server.run(idle_s)
 
 
 def serve(ready: Callable[[str], object] = print) -> None:
@@ -211,15 +222,13 @@ def serve(ready: Callable[[str], object] = print) -> None:
         threading.Thread(target=lambda: super_selfie.warm_up(), daemon=True).start()  # nobody is waiting yet
 
     folders = [server_folder(profile) for profile in find_profiles()] or [spare_folder()]
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    run_server(folders, Jobs().handle, math.inf, announce)
+    run_server(folders, Jobs().handle, math.inf, announce, STOP_SIGNALS)
 
 
 def main() -> None:
     """A server started by the launcher, which shows the user the last line that a failed start printed."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        run_server([Path(sys.argv[1])], Jobs().handle, IDLE_S, lambda address: None)
+        run_server([Path(sys.argv[1])], Jobs().handle, IDLE_S, lambda address: None, STOP_SIGNALS)
     except LinkError as error:
         print(error, file=sys.stderr)
         sys.exit(EXIT_ALREADY_RUNNING if isinstance(error, AlreadyRunningError) else 1)
