@@ -75,4 +75,13 @@ def _cut_grain(donors: Donors, pixels: Array, scale: float) -> Array:
         np.divide(level - tone, abs(tone) + 0.01, out=patch)
     # An edge that strayed into a patch is not grain.
     limit = 3.5 * np.median(abs(grain[:, ::2, ::2]), (1, 2), keepdims=True)
-    return np.asarray(grain.clip(-limit, limit))
+    return _tiling(grain.clip(-limit, limit))
+
+
+def _tiling(patches: Array) -> Array:
+    """Fade each patch's edges into its own middle, so that it repeats without a seam and keeps its contrast."""
+    side = patches.shape[1]
+    angle_rad = np.linspace(0, np.pi, side, endpoint=False, dtype=np.float32)
+    for axis, along_rad in ((1, angle_rad[:, None]), (2, angle_rad)):
+        patches = patches * np.sin(along_rad) + np.roll(patches, side // 2, axis) * abs(np.cos(along_rad))
+    return patches

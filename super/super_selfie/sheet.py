@@ -82,6 +82,7 @@ def lay_sheet(study: Study, camera: Camera, pose: Pose, relief: Relief, solid: S
     for axis, edge, _ in SIDES:
         shift_px[edge][:, axis] = 0
     grid_px -= shift_px
+    edge_px = np.where(side == 0, edge_px, 0.1 * side)
     head, body = sample(relief.head, grid_px), sample(relief.body, grid_px)
     depth_cm, weight = np.moveaxis(np.where(on_head[..., None], head, body), 2, 0)
 
@@ -89,7 +90,7 @@ def lay_sheet(study: Study, camera: Camera, pose: Pose, relief: Relief, solid: S
     outside_cm = sample(study.outline[..., 0], grid_px) / PX_PER_CM
     step_cm = body[..., 0] - head[..., 0]
     jaw = (
-        ramp(edge_px / PX_PER_CM, 0.15, -0.2)
+        np.where(side == 0, ramp(edge_px / PX_PER_CM, 0.15, -0.2), on_head)
         * ramp(edge_px / PX_PER_CM, -1.5, -1.0)
         * ramp(step_cm, 0.5 * JAW_STEP_CM, 2 * JAW_STEP_CM)
     )

@@ -59,7 +59,9 @@ def _standing(solid: Solid) -> tuple[Array, Array]:
     # What stands must not end in a step: it tapers under the photo's hair, and at the nape unless the neck goes on.
     swell_cm -= HAIR_TAPER_CM * low * ramp(y_cm, 0.0, -4.0)
     swell_cm -= behind_ear * NAPE_TAPER_CM * ramp(y_cm, 1.0, 5.0) * ramp(y_cm, 8.0, 5.0) * ~open_neck
-    skull_or_neck = (low > 0.7) & (solid.weight > 0.02) & (open_neck | (bare & (y_cm < 4.5) & (behind_ear > 0.5)))
+    # The temple too, or the background would show between it and the skull behind the ear.
+    around_ear = bare & (y_cm < 4.5) & ((behind_ear > 0.5) | ((y_cm < 1) & (z_cm > 6)))
+    skull_or_neck = (low > 0.7) & (solid.weight > 0.02) & (open_neck | around_ear)
     roles = np.where(ear | (solid.weight < 0.8), HIDES, STANDS) * (ear | skull_or_neck)
     points_cm = solid.points_cm - solid.ears_cm + solid.normals * (swell_cm * ~ear)[:, None]
     return points_cm, roles.astype(np.uint8)[solid.triangles].min(1)

@@ -12,6 +12,8 @@ from .model import head_model
 from .solid import Solid
 
 EAR_SHADING = 0.9  # light bounces around inside an ear, so its hollows are less dark than its geometry says
+HAIRLINE_SHARPNESS = 2.5
+CHEEK_ODDS = 2.5  # in favour of skin, in front of and below the ear
 FLUSH = (0.85, 1.05, 1.13)
 CLEAR_PX = 1.4  # this far inside the outline, a pixel holds no background
 
@@ -33,19 +35,35 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     ear = solid.pinna > 0.3
     behind_ear = sample(np.maximum(solid.ears.sticking_out, solid.ears.glimpsed), inside_px) * (solid.rest_cm[:, 2] > 5)
     known *= 1 - behind_ear * ~ear
-    skin = sample(study.skin, inside_px) * known
+    skin_like = sample(study.skin, inside_px)
+    skin = skin_like * known
     shade = _shade(solid, found, skin * ~ear)
     # A pixel was lit as the surface in view there is, not as the one that lies behind it.
     shade_in_view = sample(spread(drawn.interpolate(shade)[..., 0], drawn.covered), inside_px)[:, None]
     shade, shade_in_view = (_flushed(one, found) for one in (shade, shade_in_view))
     tones, trust = np.c_[found / shade_in_view, sample(study.plainest, inside_px)], known * ~solid.drawn
-    colours = _continued(solid, tones, trust, seen, limb, facing)
+    colours = _unmixed(solid, _continued(solid, np.c_[tones, skin_like], trust, seen, limb, facing))
     colours = colours + (tones - colours) * (0.6 * seen * trust)[:, None]
     return _with_ears(solid, colours[:, :-1] * shade, found, skin).astype(np.float32), colours[:, -1] * ~ear
 
 
+def _by_material(tones: Array) -> Array:
+    """From K tones and their share of skin to 2K + 1 values: the skin's part, the other part, and that share."""
+    tones, skin = tones[..., :-1], tones[..., -1:]
+    return np.concatenate([tones * skin, tones * (1 - skin), skin], -1)
+
+
+def _unmixed(solid: Solid, materials: Array) -> Array:
+    """(M, K) tones. Where skin and hair have run together, the commoner wins: their mean is grey."""
+    skin, (of_skin, of_rest) = materials[:, -1:].clip(1e-4, 1 - 1e-4), np.hsplit(materials[:, :-1], 2)
+    _, y_cm, z_cm = solid.rest_cm.T
+    cheek = ramp(y_cm, -1.0, 2.0) * ramp(z_cm - 0.5 * (y_cm - 4).clip(0), 11.0, 9.0) * ramp(solid.weight, 0.8, 0.99)
+    odds = (skin / (1 - skin) * CHEEK_ODDS ** cheek[:, None]) ** HAIRLINE_SHARPNESS
+    return np.asarray((odds * of_skin / skin + of_rest / (1 - skin)) / (1 + odds))
+
+
 def _continued(solid: Solid, tones: Array, trust: Array, seen: Array, limb: Array, facing: Array) -> Array:
-    """(M, K) smooth tones for every vertex, from those that are trusted."""
+    """Smooth tones for every vertex, `_by_material`, from those that are trusted."""
     model = head_model()
     count, on_head = len(model.mean_cm), ramp(solid.weight, 0.9, 0.99)
     _, y_cm, z_cm = solid.rest_cm.T
@@ -56,7 +74,7 @@ def _continued(solid: Solid, tones: Array, trust: Array, seen: Array, limb: Arra
     trust = trust * (1 - past_ear)
     back = 0.1 * (1 - trust) * ramp(0.9 * z_cm - y_cm, 8.0, 10.5) * on_head * ~by_ear + 0.5 * past_ear
     back *= crown.any()
-    hair = np.median(tones[crown >= 0.5 * crown.max()], 0)
+    hair, tones = _by_material(np.median(tones[crown >= 0.5 * crown.max()], 0)), _by_material(tones)
     tones_or_hair = (tones * trust[:, None] + hair * back[:, None]) / np.maximum(trust + back, 1e-9)[:, None]
     # What one side hides and the other shows is taken to be alike.
     shown = (seen * trust * on_head)[:count]
@@ -80,7 +98,7 @@ def _unobstructed(depth_cm: Array, solid: Solid, points_px: Array) -> Array:
 def _shade(solid: Solid, found: Array, skin: Array) -> Array:
     """(M, 1) how the light falls, as far as the seen skin tells: from which side, and how dark the hollows are."""
     model = head_model()
-    flat = (model.subdivision @ model.ear > 0.01) & ~solid.drawn
+    flat = (model.subdivision @ (model.ear & ~solid.ears.drawn)) > 0.01
     radial = mesh.unit(solid.points_cm - solid.points_cm[solid.weight > 0.99].mean(0))
     normals = np.where(flat[:, None], radial, solid.normals).clip(max=(1, 1, 0.1))
     terms = np.c_[normals, np.log(np.where(flat, 0.9, model.openness.astype(float).clip(0.3)))]
