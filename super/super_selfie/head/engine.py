@@ -60,7 +60,7 @@ def _standing(solid: Solid) -> tuple[Array, Array]:
     swell_cm -= HAIR_TAPER_CM * low * ramp(y_cm, 0.0, -4.0)
     swell_cm -= behind_ear * NAPE_TAPER_CM * ramp(y_cm, 1.0, 5.0) * ramp(y_cm, 8.0, 5.0) * ~open_neck
     # The temple too, or the background would show between it and the skull behind the ear.
-    around_ear = bare & (y_cm < 4.5) & ((behind_ear > 0.5) | ((y_cm < 1) & (z_cm > 6)))
+    around_ear = bare & (y_cm < 4.5) & ((behind_ear > 0.5) | ((y_cm < 1) & (z_cm > 3)))
     skull_or_neck = (low > 0.7) & (solid.weight > 0.02) & (open_neck | around_ear)
     roles = np.where(ear | (solid.weight < 0.8), HIDES, STANDS) * (ear | skull_or_neck)
     points_cm = solid.points_cm - solid.ears_cm + solid.normals * (swell_cm * ~ear)[:, None]
