@@ -18,6 +18,7 @@ from .records import FaceInfo
 from .recovery import Sitting, recover
 from .references import in_format_of
 from .scene import Scene, face_in, scene_of, turn_box
+from .vision.threads import both
 
 MAX_STEPS = 10_000
 MAX_REFERENCES = 8
@@ -80,13 +81,7 @@ def analyse(
         first = Sitting.of(scene, chosen[0], lens)
         lens = Lens(first.camera(fit_heads([first.shot])[0]).focal_mm, lens.source)
 
-    notes, others = [], {}
-    for name, reference in references.items():
-        progress(0.1, "Reading the references")
-        try:
-            others[name] = _reference(scene, reference)
-        except SelfieError as error:
-            notes.append(f'The reference "{name}" was left out. {error}')
+    (others, notes), _ = both(lambda: _references(scene, references, progress), lambda: scene.separation(chosen[0]))
     people = {}
     for done, index in enumerate(chosen):
         part = _part_of(progress, 0.2 + 0.8 * done / len(chosen), 0.8 / len(chosen))
@@ -103,6 +98,18 @@ def analyse(
 
 def _part_of(progress: Progress, start: float, length: float) -> Progress:
     return lambda share, stage: progress(start + share * length, stage)
+
+
+def _references(main: Scene, photos: Mapping[str, Photo], progress: Progress) -> tuple[dict[str, Sitting], list[str]]:
+    """Those that can be read, and a note on each of the others."""
+    sittings, notes = {}, []
+    for name, photo in photos.items():
+        progress(0.1, "Reading the references")
+        try:
+            sittings[name] = _reference(main, photo)
+        except SelfieError as error:
+            notes.append(f'The reference "{name}" was left out. {error}')
+    return sittings, notes
 
 
 def _reference(main: Scene, photo: Photo) -> Sitting:

@@ -64,9 +64,11 @@ def recover(
 ) -> Recovered:
     """With `eg3d_steps`, that engine draws the head."""
     progress(0.0, "Fitting the head")
-    fit, *fits = fit_heads([one.shot for one in (sitting, *references.values())])
-    likeness, solid, depths = _lift(sitting, fit)
-    others = each(lambda pair: as_turned(_lift(*pair)[0], fit.pose), zip(references.values(), fits, strict=True))
+    sittings = (sitting, *references.values())
+    fits = fit_heads([one.shot for one in sittings])
+    (likeness, solid, depths), *lifted = each(lambda pair: _lift(*pair), zip(sittings, fits, strict=True))
+    fit = fits[0]
+    others = [as_turned(other, fit.pose) for other, _, _ in lifted]
     overlaps = _overlaps(likeness, others)
     if unfit := tuple(name for name, overlap in zip(references, overlaps, strict=True) if not overlap.matches):
         # They have had a say in the shape, so start again without them.
