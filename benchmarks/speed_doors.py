@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cache
 from multiprocessing import get_context
 from pathlib import Path
@@ -69,7 +69,15 @@ def _library(path: Path, from_cm: float) -> Run:
         lambda edit: super_selfie.render(portrait(), edit, longest_px=PREVIEW_PX),
         lambda edit: super_selfie.render(portrait(), edit),
     )
-    return Run(seconds, _peak_bytes(os.getpid()))
+    peak_bytes = _peak_bytes(os.getpid())
+
+    def analysis_s(references: int) -> float:
+        """Of new records, for which nothing is remembered. The photo is its own reference."""
+        given = {str(number): replace(photo) for number in range(references)}
+        return _timed_s(lambda: super_selfie.analyse(replace(photo), from_cm=from_cm, references=given))
+
+    alone_s = analysis_s(0)
+    return Run({**seconds, "analysis alone": alone_s, "each reference": (analysis_s(2) - alone_s) / 2}, peak_bytes)
 
 
 def library(path: Path, from_cm: float) -> Run:

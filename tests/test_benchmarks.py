@@ -86,4 +86,4 @@ def test_the_speed_benchmark_reports_every_step():
     result = CliRunner().invoke(speed.main, words.split(), catch_exceptions=False)
     assert result.exit_code == 0, result.output
     doors = [line.split(" | ")[1] for line in result.stdout.splitlines() if line.endswith(" ms |")]
-    assert doors == ["library"] * 4 + ["server"] * 4 + ["cli"] * 2
+    assert doors == ["library"] * 6 + ["server"] * 4 + ["cli"] * 2
