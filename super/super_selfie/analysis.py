@@ -81,7 +81,8 @@ def analyse(
         first = Sitting.of(scene, chosen[0], lens)
         lens = Lens(first.camera(fit_heads([first.shot])[0]).focal_mm, lens.source)
 
-    (others, notes), _ = both(lambda: _references(scene, references, progress), lambda: scene.separation(chosen[0]))
+    read, _ = both(lambda: _references(scene, references, progress), lambda: scene.separation(chosen[0]))
+    others, notes = read
     people = {}
     for done, index in enumerate(chosen):
         part = _part_of(progress, 0.2 + 0.8 * done / len(chosen), 0.8 / len(chosen))
