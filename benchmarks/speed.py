@@ -91,8 +91,8 @@ def main(doors: list[str], sizes: list[float], faces: list[str], repeat: int, ph
     try:
         portrait = read_photo(photo or Path(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))).photo
         super_selfie.warm_up()  # as the installer does
-        r_s = unit_s()
-        print(f"R = {r_s * 1000:.0f} ms on {os.cpu_count()} cores, {platform.system()} {platform.machine()}\n")
+        units_s = [unit_s()]
+        print(f"On {os.cpu_count()} cores, {platform.system()} {platform.machine()}\n")
         print("| photo | through | step | in R | measured |\n|---|---|---|---|---|")
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "selfie.jpg")
@@ -100,8 +100,10 @@ def main(doors: list[str], sizes: list[float], faces: list[str], repeat: int, ph
                 path.write_bytes(encode(scene(portrait, megapixels, FACE_SHARE[face]), path))
                 for door in doors:
                     runs = [measure[door](path, FACE_SHARE_AT_1_CM / FACE_SHARE[face]) for _ in range(repeat)]
+                    units_s.append(unit_s())  # a machine's pace drifts over a long run
+                    r_s = median(units_s[-2:])
                     print(*rows(f"{megapixels:g} MP, {face} face | {door}", runs, r_s), sep="\n", flush=True)
-        print(f"\nR afterwards = {unit_s() * 1000:.0f} ms")
+        print(f"\nR was {min(units_s) * 1000:.0f} to {max(units_s) * 1000:.0f} ms")
     except (SelfieError, LinkError) as error:
         raise click.ClickException(str(error)) from error
 
