@@ -81,6 +81,7 @@ def analyse(
         first = Sitting.of(scene, chosen[0], lens)
         lens = Lens(first.camera(fit_heads([first.shot])[0]).focal_mm, lens.source)
 
+    progress(0.1, "Finding the outline")
     read, _ = both(lambda: _references(scene, references, progress), lambda: scene.separation(chosen[0]))
     others, notes = read
     people = {}
