@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from skimage.data import astronaut
 
+from backdrops import alpha_of, on_backdrop
 from super_selfie import Box, Edit, NoFaceError, Photo, SelfieError, analyse, blend, inspect, render
 from super_selfie.vision.faces import find_faces
 from super_selfie.vision.mesh import eye_spacing_px
@@ -22,15 +23,6 @@ def portrait(portrait_pixels):
 
 def _landmarks(pixels):
     return find_faces(Photo(pixels))[0].landmarks_px
-
-
-def _alpha(portrait):
-    return portrait.scene.cutout(0, (portrait.photo.width, portrait.photo.height)).alpha
-
-
-def _on_backdrop(portrait, backdrop):
-    share = _alpha(portrait)[..., None] / 255
-    return np.rint(share * portrait.photo.pixels + (1 - share) * backdrop).astype(np.uint8)
 
 
 @pytest.mark.parametrize("edit", [Edit(), Edit(40), Edit(yaw_deg=0, roll_deg=0, with_body=True)])
@@ -56,11 +48,11 @@ def test_a_far_photo_is_left_alone_with_a_message(portrait_pixels):
 def test_lines_behind_the_person_stay_put(portrait, edit):
     y, x = np.indices(portrait.photo.pixels.shape[:2])
     grid = np.where((x % 24 < 2) | (y % 24 < 2), 30, 200)[..., None] * np.array([0.2, 1.0, 0.3])
-    pixels = _on_backdrop(portrait, grid)
+    pixels = on_backdrop(portrait, grid)
     before = analyse(Photo(pixels), from_cm=40)
     picture = render(before, edit).picture
     not_green = picture[..., 1] < 1.6 * picture[..., 0].astype(float)
-    person = cv2.morphologyEx(not_green.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) | (_alpha(before) > 0)
+    person = cv2.morphologyEx(not_green.astype(np.uint8), cv2.MORPH_OPEN, np.ones((2, 2))) | (alpha_of(before) > 0)
     far = cv2.distanceTransform(1 - person, cv2.DIST_L2, 5) > eye_spacing_px(_landmarks(pixels)) / 4
     assert far.mean() > 0.1
     assert np.array_equal(picture[far], pixels[far])
@@ -69,7 +61,7 @@ def test_lines_behind_the_person_stay_put(portrait, edit):
 
 def test_white_stays_white():
     photo = analyse(Photo(astronaut()[:300, 80:380]))
-    pixels = _on_backdrop(photo, 255)
+    pixels = on_backdrop(photo, 255)
     result = render(analyse(Photo(pixels)), Edit(yaw_deg=15))
     clear = cv2.erode((result.picture.min(2) > 235).astype(np.uint8), np.ones((9, 9))) > 0
     clear[170:] = False
@@ -101,7 +93,7 @@ def test_backing_away_keeps_the_eyes_and_widens_the_head(portrait):
 
 def test_shoulders_still_reach_the_frame(portrait):
     red = np.broadcast_to(np.array([255, 0, 0]), portrait.photo.pixels.shape)
-    pixels = np.ascontiguousarray(_on_backdrop(portrait, red)[:, 110:420])
+    pixels = np.ascontiguousarray(on_backdrop(portrait, red)[:, 110:420])
     picture = render(analyse(Photo(pixels), from_cm=60), Edit(yaw_deg=20, pitch_deg=-10, with_body=True)).picture
     for edge in (picture[-1], picture[540:, 0], picture[540:, -1]):
         assert (edge[:, 0].astype(int) - edge[:, 1]).max() < 150
@@ -173,7 +165,7 @@ def test_grey_keeps_its_axes(portrait_pixels, shape):
 
 
 def test_alpha_moves_with_the_colour_and_hidden_colour_stays_hidden(portrait):
-    solid = _alpha(portrait) > 127
+    solid = alpha_of(portrait) > 127
     pixels = np.dstack([np.where(solid[..., None], portrait.photo.pixels, (0, 255, 0)), solid * 255]).astype(np.uint8)
     picture = render(analyse(Photo(pixels)), Edit(roll_deg=15)).picture
     before, after = (np.nonzero(one[:120, :, 3] > 127)[1].mean() for one in (pixels, picture))

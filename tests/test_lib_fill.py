@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from scipy.ndimage import binary_fill_holes
 
+from backdrops import on_backdrop
 from super_selfie import Edit, Photo, analyse, render
 from super_selfie.grain import Donors
 from super_server.files import read_photo
@@ -13,11 +14,10 @@ from super_server.files import read_photo
 def test_no_background_shows_through_the_temple(shared):
     (path,) = shared.glob("data/portraits/kenny*")
     portrait = analyse(read_photo(path).photo)
-    share = portrait.scene.cutout(0, (portrait.photo.width, portrait.photo.height)).alpha[..., None] / 255
-    on_green = np.rint(share * portrait.photo.pixels + (1 - share) * (0, 200, 0)).astype(np.uint8)
+    on_green = analyse(Photo(on_backdrop(portrait, (0, 200, 0))))
     nose_px = int(portrait.scene.faces[0].landmarks_px[1, 1])
     for yaw_deg in (15, 20):
-        picture = render(analyse(Photo(on_green)), Edit(yaw_deg=yaw_deg)).picture[:nose_px].astype(int)
+        picture = render(on_green, Edit(yaw_deg=yaw_deg)).picture[:nose_px].astype(int)
         person = picture[..., 1] - picture[..., 0] < 60
         assert (binary_fill_holes(person) & ~person).sum() < 5
 

@@ -78,11 +78,11 @@ def lay_sheet(study: Study, camera: Camera, pose: Pose, relief: Relief, solid: S
     border = cv2.morphologyEx(on_head.astype(np.uint8), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 0
     side = np.where(on_head, -1, 1) * (border & (body[..., 0] - head[..., 0] > JAW_STEP_CM) & (body[..., 1] < 0.999))
     # Vertices on both sides move onto the jaw line, or the cut would be a staircase.
-    shift_px = sample(gradient(relief.edge_px), grid_px) * ((edge_px - 0.1 * side) * abs(side))[..., None]
+    was_px, edge_px = edge_px, np.where(side == 0, edge_px, 0.1 * side)
+    shift_px = sample(gradient(relief.edge_px), grid_px) * (was_px - edge_px)[..., None]
     for axis, edge, _ in SIDES:
         shift_px[edge][:, axis] = 0
     grid_px -= shift_px
-    edge_px = np.where(side == 0, edge_px, 0.1 * side)
     head, body = sample(relief.head, grid_px), sample(relief.body, grid_px)
     depth_cm, weight = np.moveaxis(np.where(on_head[..., None], head, body), 2, 0)
 

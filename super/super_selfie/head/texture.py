@@ -42,7 +42,7 @@ def complete(study: Study, camera: Camera, solid: Solid, beard: Array, pixels: A
     shade_in_view = sample(spread(drawn.interpolate(shade)[..., 0], drawn.covered), inside_px)[:, None]
     shade, shade_in_view = (_flushed(one, found) for one in (shade, shade_in_view))
     tones, trust = np.c_[found / shade_in_view, sample(study.plainest, inside_px)], known * ~solid.drawn
-    colours = _unmixed(solid, _continued(solid, np.c_[tones, skin_like], trust, seen, limb, facing))
+    colours = _continued(solid, np.c_[tones, skin_like], trust, seen, limb, facing)
     colours = colours + (tones - colours) * (0.6 * seen * trust)[:, None]
     return _with_ears(solid, colours[:, :-1] * shade, found, skin).astype(np.float32), colours[:, -1] * ~ear
 
@@ -63,7 +63,7 @@ def _unmixed(solid: Solid, materials: Array) -> Array:
 
 
 def _continued(solid: Solid, tones: Array, trust: Array, seen: Array, limb: Array, facing: Array) -> Array:
-    """Smooth tones for every vertex, `_by_material`, from those that are trusted."""
+    """(M, K) smooth tones for every vertex, from the trusted `tones`, whose extra last column is the share of skin."""
     model = head_model()
     count, on_head = len(model.mean_cm), ramp(solid.weight, 0.9, 0.99)
     _, y_cm, z_cm = solid.rest_cm.T
@@ -86,7 +86,7 @@ def _continued(solid: Solid, tones: Array, trust: Array, seen: Array, limb: Arra
         model.subdivision @ mesh.diffuse(model.stiffness, tones_or_hair[:count], (weights + 1e-4 * trust)[:count])
         for weights in (2 * (trust + back) * on_head, 2 * trust * (1 - on_head))
     )
-    return np.asarray(neck + (head - neck) * ramp(solid.weight, 0.8, 0.99)[:, None])
+    return _unmixed(solid, neck + (head - neck) * ramp(solid.weight, 0.8, 0.99)[:, None])
 
 
 def _unobstructed(depth_cm: Array, solid: Solid, points_px: Array) -> Array:
