@@ -197,3 +197,14 @@ def test_models_names_the_folder_and_the_terms(monkeypatch, tmp_path):
     monkeypatch.setenv("SUPER_SELFIE_MODELS", str(tmp_path))
     report = call("models").stdout
     assert str(tmp_path) in report and "non-commercial" in report
+
+
+def test_strength_is_a_share_of_the_change_in_nearness(portrait_pixels):
+    assert (
+        "now seen from 50 cm" in call("undistort", "me.png", "-o", "a.png", "--from", "30", "--strength", "50").stdout
+    )
+    call("undistort", "me.png", "-o", "b.png", "--from", "30", "--to", "50")
+    assert abs(pixels("a.png").astype(int) - pixels("b.png")).max() <= 1
+    assert "far enough" not in call("undistort", "me.png", "-o", "c.png", "--from", "30", "--strength", "0").stdout
+    assert np.array_equal(pixels("c.png"), portrait_pixels)
+    assert "0 and 100 percent, not 101" in call("undistort", "me.png", "-o", "d.png", "--strength=101", status=1).stderr

@@ -171,18 +171,21 @@ def test_a_clicked_face_and_a_corrected_distance_belong_to_one_photo(gimp, user,
     height, width = user.screenshot().shape[:2]
     user.point(round((width - 350) * 0.81), round((height - 200) * 0.42), "click 1")
     wait_for(lambda: min(user.see_colour((255, 200, 0))) > max(first), "the other face to be chosen")
-    user.keys("alt+m", "ctrl+a", "4", "0", "alt+d", "ctrl+a", "1", "2", "0", "Tab")
+    user.keys("alt+m", "ctrl+a", "4", "0", "alt+d", "ctrl+a", "1", "2", "0", "alt+t", "ctrl+a", "8", "0", "Tab")
     user.close("alt+o")
     wait_for_layers(gimp, image, 6)
     changed = gimp.read(gimp.edited(image).result) != pair
     assert changed[:, 612:].any() and not changed[:, :512].any()
-    assert {"face": "2", "from-distance": "40", "distance": "120"}.items() <= user.remembered("undistort").items()
+    typed = {"face": "2", "from-distance": "40", "distance": "120", "strength": "80"}
+    assert typed.items() <= user.remembered("undistort").items()
 
     source = user.show(portrait_pixels)
     user.in_gimp("ctrl+f")
     wait_for_layers(gimp, source.get_image(), 6)
     repeated = gimp.read(gimp.edited(source.get_image()).result)
-    assert np.array_equal(repeated, gimp.read(gimp.run("plug-in-super-undistort", source, distance=120.0)))
+    assert np.array_equal(
+        repeated, gimp.read(gimp.run("plug-in-super-undistort", source, distance=120.0, strength=80.0))
+    )
 
 
 def test_a_ticked_layer_becomes_a_reference_and_widens_the_yaw(gimp, user, portrait_pixels):

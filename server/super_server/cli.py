@@ -111,9 +111,12 @@ def commands() -> None:
     metavar="CM",
     help=f"The new distance, {DISTANCES}.  [default: {limits.PORTRAIT_DISTANCE_CM:g}, but never closer]",
 )
-def undistort(to_cm: float | None, **options: Any) -> None:
+@click.option(
+    "--strength", type=float, default=100, show_default=True, metavar="PERCENT", help="How much to correct, 0 to 100."
+)
+def undistort(to_cm: float | None, strength: float, **options: Any) -> None:
     """Make a selfie look as if taken from farther away."""
-    _edit(Edit.undistort(to_cm), **options)
+    _edit(Edit.undistort(to_cm, strength / 100), **options)
 
 
 @commands.command()

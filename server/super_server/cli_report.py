@@ -27,8 +27,8 @@ def edit_summary(faces: Sequence[FaceInfo], chosen: Sequence[int], edit: Edit) -
     for number in chosen:
         face = faces[number - 1]
         line = f"Face {number} of {len(faces)}: {_distance(face)}"
-        if edit.distance_cm and not (edit.only_farther and (face.distance_cm or 0) >= edit.distance_cm):
-            line += f", now seen from {edit.distance_cm:g} cm"
+        if face.distance_cm and (new_cm := edit.new_distance_cm(face.distance_cm)) != face.distance_cm:
+            line += f", now seen from {new_cm:.0f} cm"
         lines.append(f"{line}.")
     return lines
 

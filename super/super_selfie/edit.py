@@ -25,6 +25,7 @@ class Edit:
 
     Positive yaw turns the face to image right, pitch up, roll clockwise. The angles are a change or, with
     `absolute`, the pose to reach. With `only_farther`, a camera already beyond `distance_cm` stays where it is.
+    `strength`, from 0 to 1, is the share of the change in 1 / distance that is made.
     """
 
     distance_cm: float | None = None
@@ -34,16 +35,24 @@ class Edit:
     absolute: bool = False
     with_body: bool = False
     only_farther: bool = False
+    strength: float = 1.0
 
     def __post_init__(self) -> None:
         check_range("distance", self.distance_cm, *DISTANCE_RANGE_CM, "cm")
         check_range("yaw", self.yaw_deg, -MAX_YAW_WITH_REFERENCES_DEG, MAX_YAW_WITH_REFERENCES_DEG, "degrees")
         check_range("pitch", self.pitch_deg, -MAX_PITCH_DEG, MAX_PITCH_DEG, "degrees")
         check_range("roll", self.roll_deg, -MAX_ROLL_DEG, MAX_ROLL_DEG, "degrees")
+        check_range("strength", 100 * self.strength, 0, 100, "percent")
+
+    def new_distance_cm(self, from_cm: float) -> float:
+        """Where the camera ends up, if the photo was taken from `from_cm`."""
+        if self.distance_cm is None or not self.strength or (self.only_farther and from_cm >= self.distance_cm):
+            return from_cm
+        return 1 / ((1 - self.strength) / from_cm + self.strength / self.distance_cm)
 
     @classmethod
-    def undistort(cls, distance_cm: float | None = None) -> "Edit":
+    def undistort(cls, distance_cm: float | None = None, strength: float = 1.0) -> "Edit":
         """Move to `distance_cm`; without one, back away to a portrait distance and never come closer."""
         if distance_cm is None:
-            return cls(PORTRAIT_DISTANCE_CM, only_farther=True)
-        return cls(distance_cm)
+            return cls(PORTRAIT_DISTANCE_CM, only_farther=True, strength=strength)
+        return cls(distance_cm, strength=strength)

@@ -72,10 +72,7 @@ def read_angles_deg(pose: Pose) -> tuple[float, float, float]:
 def plan(camera: Camera, pose: Pose, edit: Edit, max_yaw_deg: float) -> Motion:
     sight = aim(pose.eyes_cm)
     pivot_cm = pose.eyes_cm if edit.with_body else pose.to_camera(NECK_PIVOT_CM)
-    distance_cm = edit.distance_cm or pose.distance_cm
-    if edit.only_farther:
-        distance_cm = max(distance_cm, pose.distance_cm)
-    ratio = distance_cm / pose.distance_cm
+    ratio = edit.new_distance_cm(pose.distance_cm) / pose.distance_cm
     retreat_cm = pose.eyes_cm * (ratio - 1)
     axes = aim(pose.eyes_cm, min(1.0, (1 - min(ratio, 1 / ratio)) / FULL_AIM))
     # The eyes keep their place and size.

@@ -36,7 +36,7 @@ def render(
     notes = tuple(
         _already_far(portrait, index, motion)
         for index, motion in motions.items()
-        if edit.only_farther and not motion.moves_camera
+        if edit.only_farther and edit.strength and not motion.moves_camera
     )
     moving = {index: motion for index, motion in motions.items() if not motion.is_still}
 

@@ -62,8 +62,7 @@ class Controls(Gtk.Box):
         self._scales: dict[str, GimpUi.SpinScale] = {}
         self._pose, self._origin, self._engine, self._faces = hint(), hint(), hint(), hint()
         self._faces_section = _section("Faces", self._faces, *([] if settings.rotates else [self._check("all-faces")]))
-        if settings.rotates:
-            self.add(self._pose_section())
+        self.add(self._pose_section() if settings.rotates else self._scale("strength", 0))
         for section in (self._camera_section(), self._faces_section, self._engine_section(), References(settings)):
             self.add(section)
         self.show_all()

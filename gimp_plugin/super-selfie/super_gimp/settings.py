@@ -21,6 +21,8 @@ def declare_undistort(procedure: Gimp.Procedure) -> None:
     _declare_distances(procedure)
     _declare_subject(procedure)
     procedure.add_boolean_argument("all-faces", "Correct _every face", "Correct each person in a group", False, FLAGS)
+    # Last, so that scripts which pass their arguments by position keep working.
+    procedure.add_double_argument("strength", "S_trength (%)", "How much to correct", 0.0, 100.0, 100.0, FLAGS)
 
 
 def declare_rotate(procedure: Gimp.Procedure) -> None:
@@ -128,7 +130,7 @@ class Settings:
         values = self.config.props
         move = {"distance_cm": values.distance, "only_farther": values.distance == limits.PORTRAIT_DISTANCE_CM}
         if not self.rotates:
-            return move
+            return {**move, "strength": values.strength / 100}
         angles = {"yaw_deg": values.yaw, "pitch_deg": values.pitch, "roll_deg": values.roll}
         turn = {**angles, "absolute": values.absolute, "with_body": values.with_body}
         return {**turn, **move} if values.undistort else turn
