@@ -15,7 +15,7 @@ from super_selfie.photo import display
 from super_server import remote
 from super_server.cli import commands
 from super_server.files import PhotoFile, encode, read_photo
-from super_server.files_outputs import plan, write_files
+from super_server.files_outputs import plan, write_outputs
 from super_server.plugin import NO_PROFILE, NO_PROFILE_CURE
 from super_server.profiles import find_profiles
 
@@ -31,7 +31,8 @@ def install_plugin() -> None:
 
 def trial_edit(picture: Path, photo: Path | None) -> None:
     """Edit through a real server, as GIMP will. The sample is no selfie, so its head is turned instead."""
-    (task,) = plan([photo or Path(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))], str(picture), None)
+    sample = Path(str(get_sample_data("grace_hopper.jpg", asfileobj=False)))
+    (task,) = plan([photo or sample], str(picture), None, overwrite=True)  # the installer's own file
     file = read_photo(task.photo)
     with remote.private_session() as session:
         edited = remote.edit_photo(session, file.photo, Edit.undistort() if photo else Edit(yaw_deg=12))
@@ -39,7 +40,8 @@ def trial_edit(picture: Path, photo: Path | None) -> None:
         print("That photo was taken from far enough away, so it is left as it is.")
     panels = [display(Photo(pixels, linear=file.photo.linear), PANEL_PX) for pixels in (file.photo.pixels, edited)]
     both = Photo(np.hstack(panels))
-    write_files({picture: encode(both.pixels, picture, PhotoFile(both, None if file.photo.linear else file.icc))})
+    like = PhotoFile(both, None if file.photo.linear else file.icc)
+    write_outputs(task, {"result": encode(both.pixels, picture, like)})
     print(f"Before and after: {picture}")
 
 

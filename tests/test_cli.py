@@ -138,6 +138,21 @@ def test_bad_files_do_not_stop_a_batch():
     assert faces("wall.jpg") == []
 
 
+def test_no_photo_is_replaced_unasked_and_a_command_can_be_run_again(monkeypatch):
+    Path("B").mkdir()
+    Image.new("RGB", (30, 30), "teal").save("B/me.png")
+    original = Path("B/me.png").read_bytes()
+    with monkeypatch.context() as patch:
+        patch.setattr("super_server.cli_edit.run", lambda *_: pytest.fail("the work began"))
+        assert "--overwrite" in call("undistort", "me.png", "-o", "B", status=1).stderr
+        assert "for the mask" in call("undistort", "--mask", "B/me.png", "me.png", "-o", "out/", status=1).stderr
+    assert files() == {"me.png", "B/me.png"} and Path("B/me.png").read_bytes() == original
+    call("rotate", "me.png", "-o", "B", "--mask", "B", "--yaw", "5", "--overwrite")
+    call("rotate", "me.png", "-o", "B", "--mask", "B")
+    assert np.array_equal(pixels("B/me.png"), pixels("me.png"))
+    assert "never overwritten" in call("rotate", "me.png", "-o", "me.png", "--overwrite", status=1).stderr
+
+
 def test_face_picks_one_person_or_all(portrait_pixels):
     smaller = cv2.copyMakeBorder(cv2.resize(portrait_pixels, (410, 480)), 120, 0, 300, 0, cv2.BORDER_CONSTANT)
     two = np.hstack([portrait_pixels, smaller])

@@ -58,6 +58,7 @@ def edit_options(command: Command) -> Command:
             metavar="OUT",
             help="A file (.jpg, .png, .tif, .webp or .heic) or, for several photos, a folder.",
         ),
+        click.option("--overwrite", is_flag=True, help="Also replace a file that is not an earlier result."),
         lens_options,
         click.option(
             "--face", type=face_choice, metavar="N|all", help="Which face, from 1.  [default: the largest editable]"

@@ -20,7 +20,8 @@ from super_selfie.records import FaceInfo, Rendering
 from .cli_report import edit_summary, shown
 from .cli_request import Lens, Request
 from .files import PhotoFile, encode, losses, read_photo
-from .files_outputs import Task, write_files
+from .files_outputs import Task, write_outputs
+from .files_stamp import Role
 
 ANALYSIS_SHARE = 0.6  # of one photo's stretch of the progress bar
 
@@ -87,11 +88,11 @@ def _edit(
 def _save(task: Task, file: PhotoFile, rendering: Rendering, lines: list[str]) -> str:
     """Write the task's files, and return the report."""
     with _about(task.photo):
-        contents = {task.result: encode(rendering.picture, task.result, file, rendering.focal_mm)}
+        encoded: dict[Role, bytes] = {"result": encode(rendering.picture, task.result, file, rendering.focal_mm)}
         if task.mask:
-            contents[task.mask] = encode(rendering.mask, task.mask)
-        write_files(contents)
-    heading = f"{shown(task.photo)} -> {', '.join(map(shown, contents))}"
+            encoded["mask"] = encode(rendering.mask, task.mask, role="mask")
+        write_outputs(task, encoded)
+    heading = f"{shown(task.photo)} -> {', '.join(map(shown, task.outputs.values()))}"
     return "\n  ".join([heading, *lines, *losses(file.photo, task.result)])
 
 

@@ -31,6 +31,7 @@ class Request:
     photos: tuple[Path, ...]
     out: str
     mask: str | None
+    overwrite: bool
     face: int | Literal["all"] | None
     references: tuple[Path, ...]
     engine: Literal["head", "eg3d"]
@@ -41,4 +42,4 @@ class Request:
             check_range("yaw without a --reference", self.edit.yaw_deg, -MAX_YAW_DEG, MAX_YAW_DEG, "degrees")
 
     def tasks(self) -> list[Task]:
-        return plan(self.photos, self.out, self.mask, self.references)
+        return plan(self.photos, self.out, self.mask, self.references, self.overwrite)

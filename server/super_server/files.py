@@ -17,6 +17,7 @@ from super_selfie.photo import Array, Photo, check_size, to_srgb, white
 
 from .files_metadata import Metadata, equivalent_focal_mm, read_metadata, with_metadata, with_resolution
 from .files_outputs import format_of
+from .files_stamp import Role, stamped
 
 LOADERS = ("jpeg", "uhdr", "png", "tiff", "webp", "heif")  # libvips would also take a text file for a matrix
 UPRIGHT: dict[int, Callable[[Array], Array]] = {
@@ -130,7 +131,9 @@ def _to_vips(pixels: Array, icc: bytes | None) -> Any:
     return image
 
 
-def encode(pixels: Array, path: Path, like: PhotoFile | None = None, focal_mm: float | None = None) -> bytes:
+def encode(
+    pixels: Array, path: Path, like: PhotoFile | None = None, focal_mm: float | None = None, role: Role = "result"
+) -> bytes:
     """The file that `path`'s extension asks for, with the profile and tags of `like` and a new focal length."""
     like, kind = like or PhotoFile(Photo(pixels)), format_of(path)
     size = pixels.shape[1], pixels.shape[0]
@@ -140,10 +143,10 @@ def encode(pixels: Array, path: Path, like: PhotoFile | None = None, focal_mm: f
         pixels = _float_to_16_bit(pixels, linear_to_srgb=not like.icc)
     try:
         if kind == "heic":
-            return _encode_heic(pixels, like, focal_mm)
+            return stamped(_encode_heic(pixels, like, focal_mm), kind, role)
         # libvips leaves out JPEG's own header for the resolution.
         metadata = with_resolution(like.metadata, like.px_per_mm) if kind == "jpeg" else like.metadata
-        return with_metadata(_save(pixels, kind, like), metadata, size, focal_mm)
+        return stamped(with_metadata(_save(pixels, kind, like), metadata, size, focal_mm), kind, role)
     except (pyvips.Error, exiv2.Exiv2Error, RuntimeError, ValueError) as error:
         reason = " ".join(str(error).split())
         raise SelfieError(f"The result cannot be saved as {kind.upper()} ({reason}); try PNG.") from error

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import stat
 import unicodedata
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -10,6 +11,8 @@ from itertools import chain, count
 from pathlib import Path
 
 from super_selfie.errors import SelfieError
+
+from .files_stamp import Role, role_of
 
 FORMATS = {
     **dict.fromkeys([".jpg", ".jpeg", ".jpe", ".jfif"], "jpeg"),
@@ -22,11 +25,17 @@ FORMATS = {
 
 @dataclass(frozen=True)
 class Task:
-    """One photo and the files to make from it."""
+    """One photo and the files to make from it. `overwrite` lets them replace any file."""
 
     photo: Path
     result: Path
     mask: Path | None
+    references: tuple[Path, ...]
+    overwrite: bool
+
+    @property
+    def outputs(self) -> dict[Role, Path]:
+        return {"result": self.result, "mask": self.mask} if self.mask else {"result": self.result}
 
 
 def format_of(path: Path) -> str:
@@ -36,17 +45,45 @@ def format_of(path: Path) -> str:
     return FORMATS[path.suffix.lower()]
 
 
-def plan(photos: Sequence[Path], out: str, mask: str | None, other_inputs: Sequence[Path] = ()) -> list[Task]:
+def plan(
+    photos: Sequence[Path], out: str, mask: str | None, references: Sequence[Path] = (), overwrite: bool = False
+) -> list[Task]:
     """Name every output, each its own file and none an input. `out` and `mask` are as the user typed them."""
     names = [path.name if path.suffix.lower() in FORMATS else f"{path.stem}.png" for path in photos]
     taken: set[str] = set()
     results = _place(out, names, taken)
     masks = _place(mask, [f"{path.stem}-mask.png" for path in results], taken) if mask else []
-    inputs = {_identity(path) for path in (*photos, *other_inputs)} - {None}
+    inputs = {_identity(path) for path in (*photos, *references)} - {None}
     for path in (*results, *masks):
         if _identity(path) in inputs:
             raise SelfieError(f"{path} is an input, and inputs are never overwritten; choose another output.")
-    return [Task(photo, results[i], masks[i] if masks else None) for i, photo in enumerate(photos)]
+    tasks = [
+        Task(photo, results[i], masks[i] if masks else None, tuple(references), overwrite)
+        for i, photo in enumerate(photos)
+    ]
+    for task in tasks:
+        _check_replaceable(task)
+    return tasks
+
+
+def _check_replaceable(task: Task) -> None:
+    for role, path in task.outputs.items():
+        if not task.overwrite and (reason := _why_to_keep(path, role)):
+            raise SelfieError(f"{path} {reason}; choose another name for the {role}, or give --overwrite.")
+
+
+def _why_to_keep(path: Path, role: Role) -> str | None:
+    """None where nothing would be lost: no file, an empty one, or an earlier output that nobody has touched."""
+    if not _identity(path):
+        return None
+    file = Path(os.path.realpath(path))
+    status = file.stat()
+    if not status.st_mode & stat.S_IWUSR:
+        return "is read-only"
+    with suppress(OSError):
+        if stat.S_ISREG(status.st_mode) and (not status.st_size or role_of(file.read_bytes()) == role):
+            return None
+    return f"exists, and is not an unchanged {role} of SUPER Selfie"
 
 
 def _place(typed: str, names: Sequence[str], taken: set[str]) -> list[Path]:
@@ -85,16 +122,18 @@ def _identity(path: Path) -> tuple[int, int] | None:
     return None
 
 
-def write_files(contents: Mapping[Path, bytes]) -> None:
+def write_outputs(task: Task, encoded: Mapping[Role, bytes]) -> None:
+    _check_replaceable(task)  # again: in a long batch, a file may have been saved there meanwhile
+    write_files({path: encoded[role] for role, path in task.outputs.items()}, (task.photo, *task.references))
+
+
+def write_files(contents: Mapping[Path, bytes], sources: Sequence[Path] = ()) -> None:
     """Write each file beside its place, then rename them all, so that a failure leaves no half of one."""
     partial = {path: path.with_name(f".{secrets.token_hex(8)}.part") for path in contents}
     try:
         for path, content in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)
-            with partial[path].open("xb") as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+            _create(partial[path], content, (*sources, path))
         for path in contents:
             partial[path].replace(path)
     except OSError as error:
@@ -103,3 +142,18 @@ def write_files(contents: Mapping[Path, bytes]) -> None:
         for leftover in partial.values():
             with suppress(OSError):
                 leftover.unlink()
+
+
+def _create(path: Path, content: bytes, sources: Sequence[Path]) -> None:
+    """A new file that is at no moment more open to others than any of the sources, or than the umask allows."""
+    path.touch(exist_ok=False)  # an empty trial shows which group a new file gets here
+    group = path.stat().st_gid
+    path.unlink()
+    mode = 0o666
+    for status in (source.stat() for source in sources if source.exists()):
+        # To a source of another group, our group's members are just others.
+        mode &= 0o600 | (status.st_mode if status.st_gid == group else (status.st_mode & 0o6) * 0o11)
+    with open(path, "xb", opener=lambda name, flags: os.open(name, flags, mode)) as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
