@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Literal
 
 from .camera import Pose
-from .distance import Lens, choose_lens
-from .edit import check_range
+from .distance import Lens, lens_at, likely_lens
+from .edit import DISTANCE_RANGE_CM, FOCAL_RANGE_MM, PORTRAIT_DISTANCE_CM, check_range
 from .errors import NoFaceError, SelfieError
 from .head.fit import fit_heads
 from .motion import read_angles_deg
@@ -17,7 +18,8 @@ from .progress import Progress, silent
 from .records import FaceInfo
 from .recovery import Sitting, recover
 from .references import in_format_of
-from .scene import Scene, face_in, scene_of, turn_box
+from .scene import Scene, face_in, scene_of
+from .vision.faces import Face
 from .vision.threads import both
 
 MAX_STEPS = 10_000
@@ -38,15 +40,24 @@ class Portrait:
     scene: Scene
     people: dict[int, Person]
 
+    @property
+    def leaves_near_faces(self) -> bool:
+        """Whether a face that is not chosen could still be undistorted, for which the old lens must stay on record."""
+        others = (face for number, face in enumerate(self.faces, 1) if number not in self.chosen)
+        return any(face.distance_cm is not None and face.distance_cm < PORTRAIT_DISTANCE_CM for face in others)
+
 
 def inspect(photo: Photo, *, from_cm: float | None = None, focal_mm: float | None = None) -> tuple[FaceInfo, ...]:
-    """Every face with its pose and distance, largest first."""
+    """Every face with its pose and distance, largest first. `from_cm` is that of the largest that can be edited."""
+    _check_lens(from_cm, focal_mm)
     try:
-        scene, _ = _choose(photo, None)
+        scene, editable = _choose(photo, "all")
     except NoFaceError:
         scene = scene_of(photo)
-    lens = _lens(scene, from_cm, focal_mm)
-    editable = [index for index, face in enumerate(scene.faces) if not face.refusal]
+        editable = _editable(scene)
+    if not editable:
+        return tuple(_refused(scene, face) for face in scene.faces)
+    lens = _lens(scene, editable[0], from_cm, focal_mm)
     return _describe(
         scene, lens, {index: fit_heads([Sitting.of(scene, index, lens).shot])[0].pose for index in editable}
     )
@@ -72,18 +83,17 @@ def analyse(
         raise SelfieError(f"There is no engine called {engine!r}; choose head or eg3d.")
     check_range("number of steps", steps, 0, MAX_STEPS, "steps")
     check_range("number of references", len(references), 0, MAX_REFERENCES, "photos")
+    _check_lens(from_cm, focal_mm)
+    face = _face_choice(face)
     progress(0.0, "Finding faces")
     scene, chosen = _choose(photo, face)
     if references and len(chosen) > 1:
         raise SelfieError("References show one person; choose one face to use them with.")
-    lens = _lens(scene, from_cm, focal_mm)
-    if from_cm is not None and len(chosen) > 1:  # it is the nearest face's, and one lens took them all
-        first = Sitting.of(scene, chosen[0], lens)
-        lens = Lens(first.camera(fit_heads([first.shot])[0]).focal_mm, lens.source)
 
     progress(0.1, "Finding the outline")
     read, _ = both(lambda: _references(scene, references, progress), lambda: scene.separation(chosen[0]))
     others, notes = read
+    lens = _lens(scene, chosen[0], from_cm, focal_mm)
     people = {}
     for done, index in enumerate(chosen):
         part = _part_of(progress, 0.2 + 0.8 * done / len(chosen), 0.8 / len(chosen))
@@ -96,6 +106,27 @@ def analyse(
         notes += [f'The reference "{name}" was left out: the face or the hair does not match.' for name in found.unfit]
     faces = _describe(scene, lens, {index: person.likeness.pose for index, person in people.items()})
     return Portrait(photo, faces, tuple(index + 1 for index in chosen), found.engine, tuple(notes), scene, people)
+
+
+def _check_lens(from_cm: float | None, focal_mm: float | None) -> None:
+    check_range("distance that the photo was taken from", from_cm, *DISTANCE_RANGE_CM, "cm")
+    check_range("focal length", focal_mm, *FOCAL_RANGE_MM, "mm")
+
+
+def _face_choice(face: object) -> FaceChoice:
+    """What a caller passed as `face`. Any four whole numbers are a box."""
+    match face:
+        case None | str("all"):
+            return face
+        case Integral() if not isinstance(face, bool):
+            return int(face)
+        case [Integral() as x, Integral() as y, Integral() as width, Integral() as height]:
+            box = Box(int(x), int(y), int(width), int(height))
+            if min(box[2:]) > 0 and max(map(abs, box)) < 2**31:
+                return box
+    raise SelfieError(
+        f'Choose a face by its number, by "all" or by a box (x, y, width, height) of whole pixels, not by {face!r:.60}.'
+    )
 
 
 def _part_of(progress: Progress, start: float, length: float) -> Progress:
@@ -117,8 +148,8 @@ def _references(main: Scene, photos: Mapping[str, Photo], progress: Progress) ->
 def _reference(main: Scene, photo: Photo) -> Sitting:
     scene, (index,) = _choose(in_format_of(main.photo, photo), None)
     if scene.format != main.format:  # only one of them is see-through
-        scene = Scene(scene.photo, scene.turns, scene.faces, main.format)
-    return Sitting.of(scene, index, _lens(scene, None, None))
+        scene = Scene(scene.photo, scene.turns, scene.faces, main.format, scene.inside)
+    return Sitting.of(scene, index, _lens(scene, index, None, None))
 
 
 def _choose(photo: Photo, face: FaceChoice) -> tuple[Scene, list[int]]:
@@ -126,9 +157,9 @@ def _choose(photo: Photo, face: FaceChoice) -> tuple[Scene, list[int]]:
     faces = scene.faces
     if not faces:
         raise NoFaceError("No face was found; use a photo that shows both eyes, or select the face closely in GIMP.")
-    editable = [index for index, found in enumerate(faces) if not found.refusal] or [0]
+    editable = _editable(scene) or [0]
     if isinstance(face, Box):
-        if (index := face_in(faces, face)) is None:
+        if (index := face_in(faces, scene.from_given(face))) is None:
             raise NoFaceError("There is no face in the selection; select a whole face, or nothing.")
         chosen = [index]
     elif face is None or face == "all":
@@ -140,9 +171,9 @@ def _choose(photo: Photo, face: FaceChoice) -> tuple[Scene, list[int]]:
     main = faces[chosen[0]]
     if main.quarter_turns and not main.refusal:
         # Found again in the turned photo, so that it gives the very result of the upright one.
-        upright = scene_of(photo, main.quarter_turns, main.box)
-        boxes = [turn_box(faces[index].box, main.quarter_turns, photo.width, photo.height) for index in chosen]
-        again = [face_in(upright.faces, box) for box in boxes]
+        boxes = [scene.to_given(faces[index].box) for index in chosen]
+        upright = scene_of(photo, main.quarter_turns, boxes[0])
+        again = [face_in(upright.faces, upright.from_given(box)) for box in boxes]
         if None not in again:
             scene, chosen = upright, [index for index in again if index is not None]
     if refusal := scene.faces[chosen[0]].refusal:
@@ -150,18 +181,34 @@ def _choose(photo: Photo, face: FaceChoice) -> tuple[Scene, list[int]]:
     return scene, [index for index in chosen if not scene.faces[index].refusal]
 
 
-def _lens(scene: Scene, from_cm: float | None, focal_mm: float | None) -> Lens:
-    found = [face.landmarks_px for face in scene.faces if face.landmarks_px is not None and not face.refusal]
-    return choose_lens(scene.photo, found, from_cm, focal_mm)
+def _editable(scene: Scene) -> list[int]:
+    return [index for index, face in enumerate(scene.faces) if not face.refusal]
+
+
+def _lens(scene: Scene, index: int, from_cm: float | None, focal_mm: float | None) -> Lens:
+    """The one lens that took all the faces. `from_cm` is the distance of the face with that index."""
+    if focal_mm is not None and from_cm is None:
+        return Lens(focal_mm, "focal")
+    likely = likely_lens(scene.photo, [scene.faces[each] for each in _editable(scene)])
+    if from_cm is None:
+        return likely
+    lens = lens_at(scene.photo, scene.faces[index], index, from_cm, likely)
+    if len(_editable(scene)) == 1:
+        return lens
+    sitting = Sitting.of(scene, index, lens)
+    return replace(lens, focal_mm=sitting.camera(fit_heads([sitting.shot])[0]).focal_mm)
 
 
 def _describe(scene: Scene, lens: Lens, poses: Mapping[int, Pose]) -> tuple[FaceInfo, ...]:
     described = []
     for index, face in enumerate(scene.faces):
-        box = turn_box(face.box, -scene.turns, scene.photo.width, scene.photo.height)
         if face.refusal:
-            described.append(FaceInfo(box, None, None, None, None, None, face.refusal))
+            described.append(_refused(scene, face))
             continue
         pose = poses.get(index) or fit_heads([Sitting.of(scene, index, lens, matte=False).shot], outline=False)[0].pose
-        described.append(FaceInfo(box, *read_angles_deg(pose), pose.distance_cm, lens.source))
+        described.append(FaceInfo(scene.to_given(face.box), *read_angles_deg(pose), pose.distance_cm, lens.source))
     return tuple(described)
+
+
+def _refused(scene: Scene, face: Face) -> FaceInfo:
+    return FaceInfo(scene.to_given(face.box), None, None, None, None, None, face.refusal)

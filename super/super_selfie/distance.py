@@ -1,140 +1,176 @@
 """Which lens took the photo, and so how far away each face was.
 
-A face's size in the frame fixes distance over focal length. Its shape hints at the distance, but people differ about
-as much as 40 cm differs from a metre. So the estimate weighs a few accounts of how the photo came about against it.
+A face's size in the picture fixes distance over focal length. Each focal length is then weighed by how usual it and
+its distance are, and by how well that distance explains the people's looks. Without Exif nothing here has a threshold,
+so a slightly different picture gets a slightly different answer.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
 from math import hypot
-from pathlib import Path
 
 import numpy as np
 
 from .camera import EYE_SPACING_CM, Camera
-from .edit import DISTANCE_RANGE_CM, FOCAL_RANGE_MM, check_range
+from .edit import FOCAL_RANGE_MM
 from .photo import Array, Photo
 from .records import DistanceSource
-from .vision.mesh import MIRROR, eye_spacing_px
+from .vision.faces import Face
+from .vision.mesh import eye_spacing_px
 
-NEARNESS_FILE = Path(__file__).with_name("nearness.npz")
-SHAPE_ERROR_PER_M = 1.3
-PHONE_MM = 26.0
-ARM_CM = 40.0
-STUDIO_MM, STUDIO_CM = 65.0, 160.0
-# Long side over short side: the share of such pictures that are a phone's whole view.
-PHONE_FRAMES = {4 / 3: 0.85, 16 / 9: 0.8, 19.5 / 9: 0.8, 20 / 9: 0.8, 1.0: 0.2, 5 / 4: 0.2}
-OTHER_FRAMES = 0.02
-CAMERA_FRAMES = (*PHONE_FRAMES, 3 / 2)
+PHONE_ASPECT = 4 / 3
+PHONE_FRAMES = np.array([PHONE_ASPECT, 16 / 9])
+FRAME_SPREAD = 0.07
+PHONE_FRAME_HINT = 0.2  # a camera's portrait is this much less likely in a phone's frame
+DECISIVENESS = 1.5
+# How photos that have Exif were cropped, beyond what their shape shows: the shares, and the logarithm's mean.
+UNCROPPED_SHARE = 0.9
+USUAL_CROP = 0.5
+# That a smaller picture was cropped and not scaled: if its shape has changed, and if it has not.
+UNSCALED_ODDS = (10.0, 0.2)
+USUAL_DISTANCE_CM, USUAL_DISTANCE_SPREAD = 45.0, 1.0
+WIDEST_SHARE = 0.7  # of the focal length that the photo suggests
+MAX_OFF_AXIS_RAD = np.radians(55)
 
 
 @dataclass(frozen=True)
 class Lens:
-    """The 35 mm equivalent focal length. With `distance_cm`, it is only where the fit starts."""
+    """The 35 mm equivalent focal length that all faces share.
+
+    shift_px: from the picture's middle to the optical axis.
+    distance_cm: given for the face with the index `face`; for that one the focal length is only where the fit starts.
+    """
 
     focal_mm: float
     source: DistanceSource
+    shift_px: tuple[float, float] = (0.0, 0.0)
     distance_cm: float | None = None
+    face: int = 0
+
+    def camera(self, width: int, height: int) -> Camera:
+        centred = Camera.of_lens(self.focal_mm, width, height)
+        return centred.window(-self.shift_px[0], -self.shift_px[1], 1, width, height)
 
 
 @dataclass(frozen=True)
-class _Account:
-    """One way the photo may have come about: a focal length, the spread of its logarithm, and the odds."""
+class _Kind:
+    """A kind of photo and its share. Its focal length, in a 4:3 picture, and its distance are log-normal."""
 
+    share: float
     focal_mm: float
-    spread: float
-    odds: float
-    source: DistanceSource = "estimate"
+    focal_spread: float
+    distance_cm: float
+    distance_spread: float
+    phone: bool = True
 
 
-def choose_lens(photo: Photo, faces_px: Sequence[Array], from_cm: float | None, focal_mm: float | None) -> Lens:
-    """`faces_px` holds each face's (478, 3) landmarks, largest first. One lens took them all."""
-    check_range("distance that the photo was taken from", from_cm, *DISTANCE_RANGE_CM, "cm")
-    check_range("focal length", focal_mm, *FOCAL_RANGE_MM, "mm")
-    if focal_mm is not None and from_cm is None:
-        return Lens(focal_mm, "focal")
-    if from_cm is not None or not faces_px:
-        return Lens(STUDIO_MM, "given", from_cm)
-    cm_per_mm = np.array(
-        [
-            Camera.of_lens(1, photo.width, photo.height).focal_px * EYE_SPACING_CM / eye_spacing_px(face)
-            for face in faces_px
-        ]
-    )
-    hints = np.array([nearness_per_m(face) for face in faces_px])
-    trusted = photo.focal_mm is not None and photo.focal_mm >= FOCAL_RANGE_MM[0]
-    accounts = _with_exif(photo) if trusted else _without_exif(photo, cm_per_mm[0])
-
-    deviations = np.linspace(-3, 3, 25)
-    focals_mm = np.array([account.focal_mm * np.exp(account.spread * deviations) for account in accounts])
-    misses = (100 / (focals_mm[..., None] * cm_per_mm) - hints) / SHAPE_ERROR_PER_M
-    # Student's t: a striking face must not overrule everything else.
-    belief = np.prod((1 + misses**2 / 6) ** -3.5, -1) * np.exp(-(deviations**2) / 2)
-    odds = belief.sum(1) * [account.odds for account in accounts]
-    each_mm = np.exp(np.average(np.log(focals_mm), 1, belief))
-    best = int(np.argmax(odds))
-    if trusted:
-        return Lens(float(each_mm[best]), accounts[best].source)
-    # A close call is hedged. What an edit changes goes with 1 / distance, so that is what is averaged.
-    return Lens(float(1 / np.average(1 / each_mm, weights=(odds / odds[best]) ** 3)), "estimate")
+# Whoever asks to undistort a selfie more often has one than not, above all in a phone's frame.
+_KINDS = (
+    _Kind(0.4, 27, 0.2, 30, 0.35),  # a selfie
+    _Kind(0.1, 30, 0.5, 30, 0.45),  # one that is cropped, or through an ultra-wide lens
+    _Kind(0.05, 28, 0.2, 120, 0.5),  # a snapshot with a phone
+    _Kind(0.45, 90, 0.5, 160, 0.45, phone=False),  # a portrait
+)
+# Several people need an outstretched arm.
+_GROUP_KINDS = (
+    _Kind(0.6, 25, 0.25, 50, 0.35),
+    _Kind(0.25, 27, 0.25, 150, 0.5),
+    _Kind(0.15, 60, 0.5, 200, 0.45, phone=False),
+)
 
 
-def face_shape(landmarks_px: Array, template: Array) -> Array:
-    """The landmarks without position, size, pose and asymmetry, as one vector."""
-    points = landmarks_px[: len(template)] - landmarks_px[: len(template)].mean(0)
-    left, _, right = np.linalg.svd(points.T @ template)
-    points = points @ left @ right / np.sqrt((points**2).sum(1).mean())
-    return np.ravel((points + points[MIRROR[: len(template)]] * (-1, 1, 1)) / 2)
+def likely_lens(photo: Photo, faces: Sequence[Face]) -> Lens:
+    """From Exif if there is any, and from the faces. There must be one; they have landmarks and come largest first."""
+    if photo.focal_mm is not None and photo.focal_mm >= FOCAL_RANGE_MM[0]:
+        return _with_exif(photo, photo.focal_mm, faces)
+    size = (photo.width, photo.height)
+    focals_mm = np.geomspace(FOCAL_RANGE_MM[0], FOCAL_RANGE_MM[1], 200)
+    distances_cm = focals_mm * _cm_per_mm(photo, faces[0])
+    # A long picture may be a phone's view cut at the sides, or any crop: halfway, as a mild hint.
+    narrowing = _cut_to(size, PHONE_ASPECT) / max(1, _aspect(size) / PHONE_ASPECT) ** 0.5
+    phone_frame = np.exp(-((np.log(_aspect(size) / PHONE_FRAMES) / FRAME_SPREAD) ** 2) / 2).max()
+    beliefs = _likelihood(photo, faces, focals_mm) * [
+        kind.share
+        * (1 if kind.phone else 1 - PHONE_FRAME_HINT * phone_frame)
+        * _log_normal(focals_mm, kind.focal_mm * narrowing, kind.focal_spread)
+        * _log_normal(distances_cm, kind.distance_cm, kind.distance_spread)
+        for kind in (_GROUP_KINDS if len(faces) > 1 else _KINDS)
+    ]
+    # A close call between the kinds is hedged, but the likelier one gets more than its share.
+    weights = beliefs * (beliefs.sum(1, keepdims=True) / beliefs.sum()) ** (DECISIVENESS - 1)
+    return Lens(float(np.exp(np.average(np.log(focals_mm), weights=weights.sum(0)))), "estimate")
 
 
-def nearness_per_m(landmarks_px: Array) -> float:
-    """1 / distance, from the face's shape alone."""
-    learned = _learned()
-    return float(face_shape(landmarks_px, learned["template"]) @ learned["weights"] + learned["offset"])
+def lens_at(photo: Photo, face: Face, index: int, distance_cm: float, likely: Lens) -> Lens:
+    """The lens that has one face at a given distance.
+
+    A small face far from the middle can be that near only at a grazing angle, which would have stretched it. Where
+    that takes a much wider lens than the likely one, the picture counts as cut from beside the axis.
+    """
+    points = face.landmarks_px
+    assert points is not None
+    camera, px_per_cm = likely.camera(photo.width, photo.height), eye_spacing_px(points) / EYE_SPACING_CM
+    offset_px = points[[33, 133, 263, 362], :2].mean(0) - camera.centre_px
+    off_px = max(float(np.linalg.norm(offset_px)), 1e-9)
+    widest_rad = min(np.arctan2(off_px, WIDEST_SHARE * camera.focal_px), MAX_OFF_AXIS_RAD)
+    kept_px = min(off_px, distance_cm * px_per_cm * np.sin(widest_rad))
+    focal_px = np.sqrt((distance_cm * px_per_cm) ** 2 - kept_px**2)
+    shift_x, shift_y = offset_px * (1 - kept_px / off_px)
+    focal_mm = float(likely.focal_mm * focal_px / camera.focal_px)
+    return Lens(focal_mm, "given", (float(shift_x), float(shift_y)), distance_cm, index)
 
 
-@cache
-def _learned() -> dict[str, Array]:
-    with np.load(NEARNESS_FILE) as arrays:
-        return dict(arrays)
+def _with_exif(photo: Photo, recorded_mm: float, faces: Sequence[Face]) -> Lens:
+    """Cropping lengthens the equivalent focal length, and editors leave the recorded one as it was."""
+    size = (photo.width, photo.height)
+    recorded = photo.recorded_size or size
+    same_shape = abs(_aspect(size) / _aspect(recorded) - 1) < 0.003 + 1 / min(size)
+    # No sensor is square, so there an editor has rewritten the size.
+    known = photo.recorded_size is not None and _aspect(recorded) > 1.01
+    as_shot = same_shape and (known or PHONE_ASPECT - 0.01 < _aspect(size) < 1.51)
+    shortest_mm = recorded_mm * (1 if as_shot else _cut_to(size, _aspect(recorded) if known else PHONE_ASPECT))
+
+    crops, step = np.linspace(0, 2.5, 126, retstep=True)  # logarithms
+    cropped = (1 - UNCROPPED_SHARE) * np.exp(-crops / USUAL_CROP) * step / USUAL_CROP
+    prior = np.r_[UNCROPPED_SHARE, cropped[1:]]
+    if max(size) <= max(recorded) and min(size) <= min(recorded):
+        unscaled = max(0.0, np.log(recorded_mm * hypot(*recorded) / hypot(*size) / shortest_mm))
+        nearest = max(1, int(np.argmin(abs(crops - unscaled))))
+        odds = UNSCALED_ODDS[same_shape] * np.exp(-unscaled / USUAL_CROP)
+        crops[nearest] = unscaled
+        prior[[0, nearest]] += np.array([-1, 1]) * UNCROPPED_SHARE * odds / (1 + odds)
+    focals_mm = shortest_mm * np.exp(crops)
+    usual = _log_normal(focals_mm * _cm_per_mm(photo, faces[0]), USUAL_DISTANCE_CM, USUAL_DISTANCE_SPREAD)
+    belief = np.cumsum(prior * usual * _likelihood(photo, faces, focals_mm))
+    # The median stays on the recorded value until the faces speak against it.
+    focal_mm = float(focals_mm[np.searchsorted(belief, belief[-1] / 2)])
+    return Lens(focal_mm, "exif" if as_shot and focal_mm < 1.001 * recorded_mm else "estimate")
+
+
+def _likelihood(photo: Photo, faces: Sequence[Face], focals_mm: Array) -> Array:
+    """How well each focal length explains the faces. Their errors are partly shared, so many count as fewer."""
+    logs = [np.log(face.cues.likelihood(100 / (focals_mm * _cm_per_mm(photo, face)))) for face in faces if face.cues]
+    total = np.sum(logs, 0) / np.sqrt(len(logs))
+    return np.asarray(np.exp(total - total.max()))
+
+
+def _cm_per_mm(photo: Photo, face: Face) -> float:
+    """The face's depth over the equivalent focal length."""
+    assert face.landmarks_px is not None
+    return Camera.of_lens(1, photo.width, photo.height).focal_px * EYE_SPACING_CM / eye_spacing_px(face.landmarks_px)
+
+
+def _log_normal(values: Array, median: float, spread: float) -> Array:
+    """The density over the values' logarithm, up to a constant."""
+    return np.asarray(np.exp(-((np.log(values / median) / spread) ** 2) / 2) / spread)
 
 
 def _aspect(size: tuple[int, int]) -> float:
     return max(size) / min(size)
 
 
-def _is_frame(size: tuple[int, int], aspect: float) -> bool:
-    return abs(_aspect(size) / aspect - 1) < 0.003 + 1 / min(size)
-
-
-def _whole_side_mm(focal_mm: float, aspect: float, sensor_aspect: float = 4 / 3) -> float:
-    """The equivalent focal length once a sensor's picture is trimmed on one axis to this aspect."""
+def _cut_to(size: tuple[int, int], sensor_aspect: float) -> float:
+    """How much longer the equivalent focal length is once a sensor's picture is cut on one axis to this shape."""
+    aspect = _aspect(size)
     kept = hypot(sensor_aspect, sensor_aspect / aspect) if aspect > sensor_aspect else hypot(aspect, 1)
-    return focal_mm * hypot(sensor_aspect, 1) / kept
-
-
-def _without_exif(photo: Photo, cm_per_mm: float) -> list[_Account]:
-    size = (photo.width, photo.height)
-    whole = next((share for aspect, share in PHONE_FRAMES.items() if _is_frame(size, aspect)), OTHER_FRAMES)
-    phone_mm = _whole_side_mm(PHONE_MM, _aspect(size))
-    return [
-        _Account(phone_mm, 0.15, whole),
-        _Account(max(1.2 * phone_mm, ARM_CM / cm_per_mm), 0.25, 0.1 * (1 - whole)),  # a cropped selfie
-        _Account(max(STUDIO_MM, STUDIO_CM / cm_per_mm), 0.4, 0.9 * (1 - whole)),
-    ]
-
-
-def _with_exif(photo: Photo) -> list[_Account]:
-    """Cropping lengthens the equivalent focal length, and editors leave the recorded one as it was."""
-    assert photo.focal_mm
-    size = (photo.width, photo.height)
-    recorded = photo.recorded_size or size
-    same_shape = _is_frame(size, _aspect(recorded))
-    as_shot = same_shape and (photo.recorded_size is not None or any(_is_frame(size, one) for one in CAMERA_FRAMES))
-    # A picture that was only scaled, or trimmed on one axis and then perhaps scaled.
-    trimmed_mm = _whole_side_mm(photo.focal_mm, _aspect(size), 4 / 3 if same_shape else _aspect(recorded))
-    accounts = [_Account(photo.focal_mm, 0, 1, "exif") if as_shot else _Account(trimmed_mm, 0, 0.5)]
-    if max(size) <= max(recorded) and min(size) <= min(recorded) and sorted(size) != sorted(recorded):
-        accounts.append(_Account(photo.focal_mm * hypot(*recorded) / hypot(*size), 0, 0.25 if same_shape else 1))
-    return [*accounts, _Account(2 * trimmed_mm, 0.3, 0.02 if as_shot else 0.2)]
+    return hypot(sensor_aspect, 1) / kept

@@ -31,19 +31,18 @@ class Sitting:
     scene: Scene
     index: int
     shot: Shot
+    lens: Lens
 
     @classmethod
     def of(cls, scene: Scene, index: int, lens: Lens, matte: bool = True) -> "Sitting":
         study = scene.study(index, matte)
-        camera = Camera.of_lens(lens.focal_mm, scene.photo.width, scene.photo.height)
-        return cls(scene, index, Shot(study, study.camera(camera), lens.distance_cm))
+        camera = study.camera(lens.camera(scene.photo.width, scene.photo.height))
+        return cls(scene, index, Shot(study, camera, lens.distance_cm if index == lens.face else None), lens)
 
     def camera(self, fit: Fit) -> Camera:
         """The fitted camera at the photo's size."""
-        photo = self.scene.photo
-        return replace(
-            Camera.of_lens(1, photo.width, photo.height), focal_px=fit.camera.focal_px / self.shot.study.scale
-        )
+        camera = self.lens.camera(self.scene.photo.width, self.scene.photo.height)
+        return replace(camera, focal_px=fit.camera.focal_px / self.shot.study.scale)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 from .analysis import Portrait
 from .blending import blend_into
 from .compose import Easel, compose
+from .detection.borders import with_borders
 from .edit import Edit
 from .errors import SelfieError
 from .figure import pose_figure
@@ -27,7 +28,8 @@ def render(
     if longest_px is not None and longest_px < 16:
         raise SelfieError(f"A preview must be at least 16 pixels long, not {longest_px}.")
     full = (scene.photo.width, scene.photo.height)
-    scale = min(1.0, (longest_px or max(full)) / max(full))
+    frame_px = max(portrait.photo.width, portrait.photo.height)
+    scale = min(1.0, (longest_px or frame_px) / frame_px)
     size = (max(2, round(full[0] * scale)), max(2, round(full[1] * scale)))
     motions = {
         index: plan(one.likeness.camera, one.likeness.pose, edit, one.max_yaw_deg)
@@ -55,7 +57,7 @@ def render(
         mask[at] = easel.mask
     moved_cameras = [motion.new_camera for motion in moving.values() if motion.moves_camera]
     focal_mm = moved_cameras[0].focal_mm if moved_cameras else None
-    return _as_given(portrait, Rendering(picture, mask, layers if parts else None, focal_mm, notes))
+    return _as_given(portrait, Rendering(picture, mask, layers if parts else None, focal_mm, notes), scale)
 
 
 def _already_far(portrait: Portrait, index: int, motion: Motion) -> str:
@@ -103,8 +105,8 @@ def _stored(scene: Scene, work: Array, unedited_work: Array, unedited: Array) ->
     return pixels
 
 
-def _as_given(portrait: Portrait, upright: Rendering) -> Rendering:
-    """Back to the orientation and the number of axes that the photo came with."""
+def _as_given(portrait: Portrait, upright: Rendering, scale: float) -> Rendering:
+    """Back to the orientation, the number of axes and the borders that the photo came with. `scale` is a preview's."""
     turns = -portrait.scene.turns
 
     def back(pixels: Array) -> Array:
@@ -114,4 +116,6 @@ def _as_given(portrait: Portrait, upright: Rendering) -> Rendering:
     parts = upright.parts
     if parts:
         parts = Parts(turn_box(parts.box, turns, *upright.mask.shape[::-1]), back(parts.warp), back(parts.fill))
-    return replace(upright, picture=back(upright.picture), mask=back(upright.mask), parts=parts)
+    focal_mm = None if portrait.leaves_near_faces else upright.focal_mm
+    inner = Rendering(back(upright.picture), back(upright.mask), parts, focal_mm, upright.notes)
+    return with_borders(inner, portrait.photo, portrait.scene.inside, scale)

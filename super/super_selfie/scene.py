@@ -6,6 +6,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from .canvas import Format
+from .detection.borders import picture_in
 from .photo import Array, Box, Photo, resize
 from .study import Study
 from .vision.cutout import Cutout, cut_out
@@ -13,6 +14,7 @@ from .vision.faces import Face, find_faces
 from .vision.matte import Separation, separate
 
 KEPT_SIZES = 3  # a preview, a zoomed preview and the full picture
+KEPT_SELECTIONS = 2  # one, in the photo as given and turned upright
 
 
 def turn_box(box: Box, turns: int, width: int, height: int) -> Box:
@@ -24,14 +26,27 @@ def turn_box(box: Box, turns: int, width: int, height: int) -> Box:
 
 @dataclass(frozen=True, eq=False)
 class Scene:
-    """A photo turned so that its main face is upright. `faces` are in the turned photo."""
+    """A photo without its borders, turned so that its main face is upright. `faces` are in that picture.
+
+    inside: where it lies in the photo as given.
+    """
 
     photo: Photo
     turns: int
     faces: tuple[Face, ...]
     format: Format
+    inside: Box
     _separations: dict[int, Separation] = field(default_factory=dict)
     _scaled: dict[tuple[int, int], tuple[Array, dict[int, Cutout]]] = field(default_factory=dict)
+
+    def from_given(self, box: Box) -> Box:
+        """Where a box of the photo as given is in this picture."""
+        moved = box._replace(x=box.x - self.inside.x, y=box.y - self.inside.y)
+        return turn_box(moved, self.turns, self.inside.width, self.inside.height)
+
+    def to_given(self, box: Box) -> Box:
+        back = turn_box(box, -self.turns, self.photo.width, self.photo.height)
+        return back._replace(x=back.x + self.inside.x, y=back.y + self.inside.y)
 
     def separation(self, index: int) -> Separation:
         if index not in self._separations:
@@ -69,31 +84,56 @@ class Scene:
         return entry
 
 
-_scenes: WeakKeyDictionary[Photo, dict[int, Scene]] = WeakKeyDictionary()
+@dataclass
+class _Known:
+    """A photo's scenes: the plain ones by their turns, and the last few that needed a selection."""
+
+    inside: Box
+    plain: dict[int, Scene] = field(default_factory=dict)
+    selected: dict[tuple[int, Box], Scene] = field(default_factory=dict)
+
+
+_known: WeakKeyDictionary[Photo, _Known] = WeakKeyDictionary()
 
 
 def scene_of(photo: Photo, turns: int = 0, within: Box | None = None) -> Scene:
-    """The photo turned by `turns`. A box, in the photo as given, is searched again if no known face is in it."""
-    known = _scenes.setdefault(photo, {})
-    scene = known.get(turns)
-    within = within and turn_box(within, turns, photo.width, photo.height)
-    if scene is None or (within and face_in(scene.faces, within) is None):
-        # A new record even when nothing turns: one that held the key would never be let go.
-        turned = replace(photo, pixels=np.ascontiguousarray(np.rot90(photo.pixels, turns)))
-        scene = known[turns] = Scene(turned, turns, find_faces(turned, within), Format.of(photo.pixels))
-    return scene
+    """The photo turned by `turns`. A box, in the photo as given, is searched closely if it selects no face.
+
+    What such a search finds is kept apart, so that no call depends on those before it.
+    """
+    known = _known.get(photo) or _known.setdefault(photo, _Known(picture_in(photo)))
+    scene = known.plain.get(turns) or known.plain.setdefault(turns, _search(photo, known.inside, turns))
+    if within is None or face_in(scene.faces, scene.from_given(within)) is not None:
+        return scene
+    if not (selected := known.selected.get((turns, within))):
+        inside = known.inside if _overlap(known.inside, within) > 0.5 else Box(0, 0, photo.width, photo.height)
+        selected = known.selected[turns, within] = _search(photo, inside, turns, within)
+    for stale in list(known.selected)[:-KEPT_SELECTIONS]:
+        known.selected.pop(stale, None)
+    return selected
+
+
+def _search(photo: Photo, inside: Box, turns: int, within: Box | None = None) -> Scene:
+    # Where an editor has recorded the size with the border, it has cropped nothing.
+    with_border = photo.recorded_size is not None and sorted(photo.recorded_size) == sorted((photo.width, photo.height))
+    # A new record even when nothing changes: one that held the key would never be let go.
+    picture = replace(
+        photo,
+        pixels=np.ascontiguousarray(np.rot90(photo.pixels[inside.slices], turns)),
+        recorded_size=inside[2:] if with_border else photo.recorded_size,
+    )
+    empty = Scene(picture, turns, (), Format.of(picture.pixels), inside)
+    return replace(empty, faces=find_faces(picture, within and empty.from_given(within)))
 
 
 def face_in(faces: tuple[Face, ...], box: Box) -> int | None:
     """The index of the face that a box selects: the one it covers best, or lies within."""
-
-    def overlap(face: Box) -> int:
-        width = min(face.x + face.width, box.x + box.width) - max(face.x, box.x)
-        height = min(face.y + face.height, box.y + box.height) - max(face.y, box.y)
-        return max(width, 0) * max(height, 0)
-
-    shares = [
-        round(overlap(face.box) / max(1, min(face.box.width * face.box.height, box.width * box.height)), 1)
-        for face in faces
-    ]
+    shares = [round(_overlap(face.box, box), 1) for face in faces]
     return int(np.argmax(shares)) if max(shares, default=0) >= 0.3 else None
+
+
+def _overlap(first: Box, second: Box) -> float:
+    """The share of the smaller box that lies in the other."""
+    width = min(first.x + first.width, second.x + second.width) - max(first.x, second.x)
+    height = min(first.y + first.height, second.y + second.height) - max(first.y, second.y)
+    return max(width, 0) * max(height, 0) / max(1, min(first.width * first.height, second.width * second.height))

@@ -1,6 +1,6 @@
 import numpy as np
 
-from super_selfie.distance import NEARNESS_FILE
+from super_selfie.detection.nearness import NEARNESS_FILE
 from super_selfie.head.model import MODEL_FILE
 
 from .binding import bind

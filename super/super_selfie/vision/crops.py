@@ -10,10 +10,14 @@ from ..photo import Array, Box, Photo, display, resize
 
 @dataclass(frozen=True)
 class Square:
-    """A square in the photo. `side` is its top edge, left to right, so it holds both size and tilt."""
+    """A square in the photo. `side` is its top edge, left to right, so it holds both size and tilt.
+
+    With a `widening` above 1 it takes in less from left to right, so its crop shows everything that much wider.
+    """
 
     centre: complex
     side: complex
+    widening: float = 1.0
 
     def scaled(self, factor: complex) -> "Square":
         """The same place, larger; a complex factor also turns it clockwise."""
@@ -21,7 +25,8 @@ class Square:
 
     def to_photo(self, points: Array, side_px: int) -> Array:
         """Points in a crop of that size, in the photo."""
-        return np.asarray(self.centre + (points - (side_px - 1) / 2 * (1 + 1j)) * (self.side / side_px))
+        offsets = points - (side_px - 1) / 2 * (1 + 1j)
+        return np.asarray(self.centre + (offsets.real / self.widening + 1j * offsets.imag) * (self.side / side_px))
 
     def bounds(self, width: int, height: int) -> Box:
         corners = self.centre + self.side * np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j]) / 2

@@ -1,12 +1,13 @@
 """Find the faces in a photo, whatever their size and whichever way up."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
 from scipy.special import expit
 
+from ..detection.nearness import Cues, shape_per_m
 from ..photo import Array, Box, Photo
 from . import mesh
 from .crops import Square, View, as_complex
@@ -21,6 +22,8 @@ _POSSIBLE_LOGIT = 2
 _TRUSTED_LOGIT = 12
 _CLEAR_LOGIT = 20
 _LIKELY_SCORE = 0.58  # the detector gives coins and letters up to about 0.5
+# From under about 18 cm a face is narrower than any that the mesh knows, and it misses the chin and the cheeks.
+_WIDENING_PER_M, _WIDENING = (5.5, 9.0), (1.0, 1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +34,14 @@ class Face:
         unit. None where they cannot be trusted, as for a profile.
     quarter_turns: the k for which `np.rot90(pixels, k)` has this face upright.
     refusal: why it cannot be edited, in one sentence; None if it can.
+    cues: to how near it was; None without landmarks.
     """
 
     box: Box
     landmarks_px: Array | None
     quarter_turns: int = 0
     refusal: str | None = None
+    cues: Cues | None = None
 
 
 @dataclass(frozen=True)
@@ -143,20 +148,32 @@ def _check(photo: Photo, hit: _Hit) -> tuple[_Hit, Face] | None:
             turned = mesh.settle(view, hit.square.scaled(mesh.MARGIN * turn))
             if turned[1] > max(presence + 3, _TRUSTED_LOGIT):
                 points, presence = turned
+        # The detector takes in only the middle of a very near face, and the mesh may then settle on a part of it.
+        close = mesh.settle(view, replace(hit.square.scaled(1.2 * mesh.MARGIN), widening=_WIDENING[1]))
+        if close[1] > max(presence + 3, _TRUSTED_LOGIT) and _widening(close[0]) == _WIDENING[1]:
+            points, presence = close
     if presence < _POSSIBLE_LOGIT:
         return None
     square = mesh.square_around(points)
+    if (widening := _widening(points)) > 1:
+        points, presence = mesh.settle(view, mesh.square_around(points, widening))
     settled = _Hit(square.scaled(1 / mesh.MARGIN), 0)
     score = max((other.score for other in _detect(view, square.scaled(2)) if other.covers(settled)), default=0)
     if score > 0.45 and presence + 20 * (score - 0.75) > _TRUSTED_LOGIT:
-        points = mesh.average(view, points)
+        points = mesh.average(view, points, widening)
         box = Box.around(points[:, :2], 0, photo.width, photo.height)
-        return settled, Face(box, points, _quarter_turns(square), _refusal(photo, points))
+        return settled, Face(box, points, _quarter_turns(square), _refusal(photo, points), Cues.of(view, points))
     large = abs(hit.square.side) > 2.5 * MIN_EYE_SPACING_PX
     if large and max(score, hit.score) > _LIKELY_SCORE and _is_person(view, hit.square):
         refusal = "This face is in profile or partly hidden; choose a photo that shows both eyes."
         return hit, Face(hit.square.bounds(photo.width, photo.height), None, _quarter_turns(hit.square), refusal)
     return None
+
+
+def _widening(points: Array) -> float:
+    """How much wider the mesh should be shown this face. Not a turned one, which is narrow for another reason."""
+    turned = abs(points[33, 2] - points[263, 2]) / np.linalg.norm(points[33] - points[263])
+    return float(np.interp(shape_per_m(points), _WIDENING_PER_M, _WIDENING)) if turned < 0.35 else 1.0
 
 
 def _is_person(view: View, square: Square) -> bool:

@@ -57,31 +57,31 @@ def read(view: View, square: Square, mirrored: bool = False) -> tuple[Array, flo
         points = points[MIRROR] * (-1, 1, 1) + (side, 0, 0)
     # The network measures from the crop's corner, half a pixel before the first centre.
     xy = as_xy(square.to_photo(as_complex(points - 0.5), side))
-    return np.c_[xy, points[:, 2] * abs(square.side) / side], float(presence[0])
+    return np.c_[xy, points[:, 2] * abs(square.side) / square.widening / side], float(presence[0])
 
 
-def square_around(points: Array) -> Square:
+def square_around(points: Array, widening: float = 1.0) -> Square:
     """The crop that the network likes best for a face with these landmarks."""
     flat = as_complex(points[:468])
     right = (flat[263] - flat[33]) / abs(flat[263] - flat[33])
     level = as_xy(flat / right)
     low, high = level.min(0), level.max(0)
-    return Square(complex(*(low + high) / 2) * right, MARGIN * (high - low).max() * right)
+    return Square(complex(*(low + high) / 2) * right, MARGIN * ((high - low) * (widening, 1)).max() * right, widening)
 
 
 def settle(view: View, square: Square) -> tuple[Array, float]:
     """Landmarks and logit once the crop has been re-centred on them until it stays put."""
     for _ in range(4):
         points, presence = read(view, square)
-        square, before = square_around(points), square
+        square, before = square_around(points, square.widening), square
         if abs(square.centre - before.centre) + abs(square.side - before.side) < 0.04 * abs(square.side):
             break
     return points, presence
 
 
-def average(view: View, points: Array) -> Array:
+def average(view: View, points: Array, widening: float = 1.0) -> Array:
     """Settled landmarks, made more precise."""
-    square = square_around(points)
+    square = square_around(points, widening)
     return np.asarray(np.mean([read(view, square.scaled(k), n % 2 == 1)[0] for n, k in enumerate(_JITTER)], 0))
 
 
