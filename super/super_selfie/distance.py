@@ -6,7 +6,7 @@ so a slightly different picture gets a slightly different answer.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import hypot
 
 import numpy as np
@@ -30,7 +30,7 @@ USUAL_CROP = 0.5
 UNSCALED_ODDS = (10.0, 0.2)
 USUAL_DISTANCE_CM, USUAL_DISTANCE_SPREAD = 45.0, 1.0
 WIDEST_SHARE = 0.7  # of the focal length that the photo suggests
-MAX_OFF_AXIS_RAD = np.radians(55)
+OFF_AXIS_RAD = np.radians([20, 55])  # stretches too little to matter; the most that any lens takes in
 
 
 @dataclass(frozen=True)
@@ -112,11 +112,11 @@ def lens_at(photo: Photo, face: Face, index: int, distance_cm: float, likely: Le
     camera, px_per_cm = likely.camera(photo.width, photo.height), eye_spacing_px(points) / EYE_SPACING_CM
     offset_px = points[[33, 133, 263, 362], :2].mean(0) - camera.centre_px
     off_px = max(float(np.linalg.norm(offset_px)), 1e-9)
-    widest_rad = min(np.arctan2(off_px, WIDEST_SHARE * camera.focal_px), MAX_OFF_AXIS_RAD)
+    widest_rad = np.arctan2(off_px, WIDEST_SHARE * camera.focal_px).clip(*OFF_AXIS_RAD)
     kept_px = min(off_px, distance_cm * px_per_cm * np.sin(widest_rad))
     focal_px = np.sqrt((distance_cm * px_per_cm) ** 2 - kept_px**2)
     shift_x, shift_y = offset_px * (1 - kept_px / off_px)
-    focal_mm = float(likely.focal_mm * focal_px / camera.focal_px)
+    focal_mm = replace(camera, focal_px=float(focal_px)).focal_mm
     return Lens(focal_mm, "given", (float(shift_x), float(shift_y)), distance_cm, index)
 
 

@@ -142,16 +142,18 @@ def _check(photo: Photo, hit: _Hit) -> tuple[_Hit, Face] | None:
         return None
     view = View.of(photo, 560, box)
     points, presence = mesh.settle(view, hit.square.scaled(mesh.MARGIN))
+    if presence < _TRUSTED_LOGIT and _widening(points) > 1:
+        # The detector takes in only the middle of a very near face, and the mesh may then settle on a part of it.
+        for scale in (1.2, 1.5):
+            whole = mesh.settle(view, replace(hit.square.scaled(scale * mesh.MARGIN), widening=_WIDENING[1]))
+            if whole[1] > max(presence, _TRUSTED_LOGIT) and _widening(whole[0]) > 1:
+                points, presence = whole
     if presence < _CLEAR_LOGIT and (presence > -5 or hit.score > _LIKELY_SCORE):
         # Both networks will see a face in one that is upside down, but with less conviction.
         for turn in _TURNS[1:]:
             turned = mesh.settle(view, hit.square.scaled(mesh.MARGIN * turn))
             if turned[1] > max(presence + 3, _TRUSTED_LOGIT):
                 points, presence = turned
-        # The detector takes in only the middle of a very near face, and the mesh may then settle on a part of it.
-        close = mesh.settle(view, replace(hit.square.scaled(1.2 * mesh.MARGIN), widening=_WIDENING[1]))
-        if close[1] > max(presence + 3, _TRUSTED_LOGIT) and _widening(close[0]) == _WIDENING[1]:
-            points, presence = close
     if presence < _POSSIBLE_LOGIT:
         return None
     square = mesh.square_around(points)
