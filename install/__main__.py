@@ -33,6 +33,7 @@ def install(photos: List[Path], eg3d: bool) -> int:
     for photo in photos:
         if not photo.is_file():
             raise InstallError(f"There is no file {photo}; check its name, or name no photo.")
+    environments.check_system(eg3d)
     uv = environments.find_uv()
     python = environments.product_python(uv)
     eg3d = eg3d or environments.succeeds(python, "import importlib.util as u; assert u.find_spec('torch')")
@@ -40,6 +41,8 @@ def install(photos: List[Path], eg3d: bool) -> int:
     # This stops the old release's servers, whose open files Windows would not let go.
     environments.succeeds(python, "from super_server import plugin; plugin.install()")
     environments.install_product(uv, ["eg3d"] if eg3d else [])
+    if run([python, "-I", "-c", "import sys, super_server.system as s; sys.exit(s.complaint() or 0)"]):
+        raise InstallError("The packages cannot load for the reason above; mend that, then run the same command again.")
     picture = environments.BUILD / "before-after.jpg"
     status = run([python, "-I", FIRST_RUN, picture, *(photo.resolve() for photo in photos)])
     if not shutil.which("super-selfie"):
@@ -61,6 +64,7 @@ def uninstall() -> int:
 
 
 def test(arguments: List[str], eg3d: bool) -> int:
+    environments.check_system(eg3d)
     python = environments.install_for_tests(environments.find_uv(), ["dev", "eg3d"] if eg3d else ["dev"])
     return run([python, "-m", "pytest", *arguments], cwd=CHECKOUT, VIRTUAL_ENV=str(python.parents[1]))
 

@@ -2,12 +2,14 @@
 
 import importlib.util
 import os
+import platform
 import shutil
 import subprocess
 import sys
+import sysconfig
 import tempfile
 from pathlib import Path
-from typing import List, Optional, Sequence, Union
+from typing import List, Optional, Sequence, Tuple, Union
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 BUILD = CHECKOUT / "build"
@@ -18,6 +20,11 @@ HEADLESS_OPENCV = "opencv-contrib-python-headless"
 OVERRIDES = ["--overrides", "install/overrides.txt"]
 # Choose an older release that has a wheel for this system, rather than compile the newest.
 WHEELS_ONLY = ("exiv2", "llvmlite", "numba", "pillow", "pillow-heif")
+
+FLATPAK_FOLDER = ".var/app/org.gimp.GIMP"  # made when Flatpak's GIMP first starts
+# The oldest systems for which exiv2 has wheels. Darwin 22 is macOS 13.
+OLDEST_DARWIN = {"arm64": 23, "x86_64": 22}
+OLDEST_GLIBC = (2, 28)
 
 Command = Sequence[Union[str, Path]]
 
@@ -35,9 +42,35 @@ def run(command: Command, cwd: Optional[Path] = None, **variables: str) -> int:
 def _must(what: str, command: Command, cwd: Path = CHECKOUT) -> None:
     if run(command, cwd):
         raise InstallError(
-            f"{what} failed for the reason above; mend that (often the connection or a full disk), "
-            "then run the same command again."
+            f"{what} failed for the reason above; mend that (the connection, a full disk, or a package with no "
+            "wheel for this system: see docs/install.md), then run the same command again."
         )
+
+
+def check_system(eg3d: bool) -> None:
+    """Refuse, before any download, a system for which a package has no wheel."""
+    system, machine = platform.system(), platform.machine()
+    if system == "Darwin":
+        oldest = OLDEST_DARWIN.get(machine, 0)
+        if int(platform.release().split(".")[0]) < oldest:
+            raise InstallError(f"The exiv2 package needs macOS {oldest - 9} or later on this Mac; update macOS first.")
+        if eg3d and machine == "x86_64":
+            raise InstallError(
+                "PyTorch is no longer built for Intel Macs, nor for an Intel Python on Apple silicon; "
+                "install without --eg3d."
+            )
+    if system == "Linux":
+        libc, version = platform.libc_ver()
+        # Python 3.6 reports the glibc that it was built for instead of this system's.
+        too_old = libc == "glibc" and sys.version_info >= (3, 8) and _numbers(version) < OLDEST_GLIBC
+        if too_old or machine not in ("x86_64", "aarch64"):
+            raise InstallError(
+                "On Linux, the packages are built only for x86-64 and 64-bit Arm, with glibc 2.28 or later."
+            )
+
+
+def _numbers(version: str) -> Tuple[int, ...]:
+    return tuple(map(int, version.split(".")[:2]))
 
 
 def succeeds(python: Path, code: str) -> bool:
@@ -90,7 +123,18 @@ def find_uv() -> Path:
 
 def _python_request() -> str:
     """This Python if it will do; else uv finds or downloads one."""
+    if sysconfig.get_platform() in ("win-arm64", "win32"):
+        return "cpython-3.12-windows-x86_64-none"  # Windows has wheels for no other, and emulates this one on Arm
     return sys.executable if (3, 10) <= sys.version_info[:2] < (3, 13) else PYTHONS
+
+
+def _product_python_flags(uv: Path) -> List[str]:
+    """Flatpak's GIMP sees the home folder but not the system's Python or libraries, and uv's Python needs neither."""
+    if (Path.home() / FLATPAK_FOLDER).is_dir():
+        if not run([uv, "python", "install", "--quiet", "--no-bin", "3.12"]):
+            return ["--managed-python", "--python", "3.12"]
+        print("uv could not fetch a Python for Flatpak's GIMP, which may therefore ask you to start the server.")
+    return ["--python", _python_request()]
 
 
 def _project(extras: List[str]) -> str:
@@ -111,7 +155,7 @@ def install_product(uv: Path, extras: List[str]) -> None:
     """Make the environment anew from uv's cache, so that nothing of an older or interrupted one is left."""
     flags = ["--force", "--reinstall-package=super-selfie", "--compile-bytecode", *OVERRIDES]
     flags += [f"--no-build-package={name}" for name in WHEELS_ONLY]
-    command: Command = [uv, "tool", "install", "--python", _python_request(), *flags, "--with", HEADLESS_OPENCV]
+    command: Command = [uv, "tool", "install", *_product_python_flags(uv), *flags, "--with", HEADLESS_OPENCV]
     _must("Installing the packages", [*command, _project(extras)])
 
 

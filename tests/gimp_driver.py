@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -9,7 +10,6 @@ import time
 from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
-from socket import AF_UNIX, socket
 from typing import NamedTuple
 
 import numpy as np
@@ -164,15 +164,20 @@ def wait_for(condition, what):
     return value
 
 
-@contextmanager
-def running_gimp(profile, command=CONSOLE, **environment):
-    """The plug-in starts its own server, which ends with GIMP."""
-    if not Path(os.environ.get("GIMP3_ROOT", "/opt/gimp3-root"), ".gimp3").exists():
+def need_gimp():
+    tool = [ROOT / "tools/gimp3", "root"]
+    if sys.platform != "linux" or not Path(subprocess.check_output(tool, text=True).strip(), ".gimp3").exists():
         pytest.skip("needs the GIMP that `tools/gimp3 setup` builds")
+
+
+@contextmanager
+def running_gimp(profile, command=CONSOLE, how="run", **environment):
+    """The plug-in starts its own server, which ends with GIMP. `how` is a command of tools/gimp3."""
+    need_gimp()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GIMP3_DIRECTORY", str(profile))
         plugin.install()
-    with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket(AF_UNIX) as door:
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as door:
         door.bind(f"{folder}/tests")
         door.listen()
         door.settimeout(PATIENCE_S)
@@ -184,7 +189,7 @@ def running_gimp(profile, command=CONSOLE, **environment):
             "VIRTUAL_ENV": sys.prefix,
             **environment,
         }
-        with subprocess.Popen([ROOT / "tools/gimp3", "run", *command, *BATCH], cwd=ROOT, env=environment) as process:
+        with subprocess.Popen([ROOT / "tools/gimp3", how, *command, *BATCH], cwd=ROOT, env=environment) as process:
             try:
                 with Connection(door.accept()[0].detach()) as link:
                     yield Driver(Remote(link, 0), profile)

@@ -33,9 +33,9 @@ def picture(portrait_pixels):
     return Image.fromarray(portrait_pixels[100:340:2, 160:320:2])  # 80 x 120
 
 
-def exif_of(orientation=1, **photo_tags):
+def exif_of(orientation=1, make="Acme", **photo_tags):
     exif = Image.Exif()
-    exif.update({Tag.Make: "Acme", Tag.Copyright: "CC0", Tag.Orientation: orientation})
+    exif.update({Tag.Make: make, Tag.Copyright: "CC0", Tag.Orientation: orientation})
     exif.get_ifd(IFD.Exif).update({Tag[name]: value for name, value in photo_tags.items()})
     return exif.tobytes()
 
@@ -226,11 +226,23 @@ APS_C = {"FocalLength": 24.0, "ExifImageWidth": 6000, "ExifImageHeight": 4000}  
         ({**APS_C, "FocalPlaneXResolution": 72.0}, None),
         ({**APS_C, "FocalPlaneXResolution": IFDRational(0, 0)}, None),
         (APS_C, None),
+        ({"FocalLengthIn35mmFilm": 24, "DigitalZoomRatio": 2.0}, 48),
+        ({"FocalLengthIn35mmFilm": 48, "DigitalZoomRatio": 2.0}, 48),
+        ({"FocalLengthIn35mmFilm": 13, "DigitalZoomRatio": 0.6}, 13),
+        ({"FocalLengthIn35mmFilm": 24, "DigitalZoomRatio": IFDRational(0, 0)}, 24),
     ],
 )
-def test_the_equivalent_focal_length_comes_from_the_sensor_size(picture, tmp_path, tags, focal_mm):
+def test_the_equivalent_focal_length_follows_the_sensor_size_and_the_zoom(picture, tmp_path, tags, focal_mm):
     photo = read_photo(saved(picture, tmp_path / "in.jpg", exif=exif_of(**tags))).photo
     assert photo.focal_mm == pytest.approx(focal_mm)
+
+
+def test_digital_zoom_is_counted_once(picture, tmp_path):
+    exif, apple = (exif_of(make=make, FocalLengthIn35mmFilm=24, DigitalZoomRatio=1.8) for make in ("Acme", "Apple"))
+    assert read_photo(saved(picture, tmp_path / "a.jpg", exif=apple)).photo.focal_mm == 24
+    assert (
+        read_photo(copied(saved(picture, tmp_path / "b.jpg", exif=exif), tmp_path / "c.jpg", 30)).photo.focal_mm == 30
+    )
 
 
 @pytest.mark.parametrize("extension", ["jpg", "png", "webp"])

@@ -4,13 +4,14 @@ import json
 import shutil
 import sys
 from contextlib import closing
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
 from PIL import Image
+from PIL.TiffImagePlugin import IFDRational
 
 import super_selfie
 from gimp_driver import CONSOLE, REBLEND, ROTATE, UNDISTORT, running_gimp
@@ -19,6 +20,7 @@ from super_selfie import Box, Edit, Parts, Photo, Rendering
 from super_selfie.eg3d import status
 from super_server import doctor, plugin
 from super_server.arrays import to_array
+from super_server.files import read_photo
 from super_server.remote import to_picture
 
 STORED = Path(__file__).parent / "data/stored_format_1.xcf"
@@ -128,6 +130,24 @@ def test_the_lens_in_exif_sets_the_distance(gimp, by_library, portrait, tmp_path
     # The image's Exif does not describe the result, which must not be corrected a second time.
     again = by_library(Photo(expected.picture, focal_mm=expected.focal_mm), Edit(200))
     assert np.array_equal(gimp.read(gimp.run(UNDISTORT, result, distance=200.0)), again.picture)
+
+
+@pytest.mark.parametrize(
+    ("tags", "focal_mm"),
+    [
+        ({0x920A: IFDRational(5), 0xA20E: IFDRational(800), 0xA210: 3}, 27.67),
+        ({0xA405: 24, 0xA404: IFDRational(3, 2)}, 36),
+    ],
+    ids=["real focal length and sensor", "digital zoom"],
+)
+def test_gimp_reads_the_same_lens_as_the_command_line(gimp, by_library, portrait, tmp_path, tags, focal_mm):
+    exif = Image.Exif()
+    exif.get_ifd(0x8769).update({**tags, 0xA002: 401, 0xA003: 480})
+    Image.fromarray(portrait).save(tmp_path / "a.jpg", exif=exif, quality=95)
+    photo, source = read_photo(tmp_path / "a.jpg").photo, gimp.open(tmp_path / "a.jpg").get_layers()[0]
+    assert photo.focal_mm == pytest.approx(focal_mm, abs=0.01)
+    expected = by_library(replace(photo, pixels=gimp.read(source).copy()), Edit(120))
+    assert np.array_equal(gimp.read(gimp.run(UNDISTORT, source, distance=120.0)), expected.picture)
 
 
 def in_precision(pixels, dtype, linear):

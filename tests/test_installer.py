@@ -2,8 +2,10 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -21,7 +23,8 @@ def install(tmp_path):
     log.touch()
 
     def run(*words):
-        environment = os.environ | {"PATH": str(tmp_path), "GIMP3_DIRECTORY": str(tmp_path / "profile")}
+        environment = os.environ | {"PATH": str(tmp_path), "HOME": str(tmp_path)}
+        environment["GIMP3_DIRECTORY"] = str(tmp_path / "profile")
         command = [sys.executable, ROOT / "install", *words]
         return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True), log.read_text()
 
@@ -56,3 +59,49 @@ def test_uninstalling_nothing_is_fine(install):
 def test_the_installer_asks_for_the_pythons_that_the_project_supports():
     (pythons,) = re.findall(r'requires-python = (".*")', (ROOT / "pyproject.toml").read_text())
     assert f"PYTHONS = {pythons}" in (ROOT / "install" / "environments.py").read_text()
+
+
+def test_flatpaks_gimp_gets_a_python_that_its_sandbox_shows(install, tmp_path):
+    assert "--managed-python" not in install()[1]
+    (tmp_path / ".var/app/org.gimp.GIMP").mkdir(parents=True)
+    done, log = install()
+    assert "could not fetch a Python" in done.stdout and sys.executable in log.splitlines()[-1]
+    uv = tmp_path / "uv"
+    uv.write_text(uv.read_text().replace("exit 2", '[ "$1" = python ]'))
+    assert "tool install --managed-python" in install()[1]
+
+
+@pytest.fixture
+def environments():
+    return runpy.run_path(str(ROOT / "install/environments.py"))
+
+
+@pytest.mark.parametrize(
+    ("system", "machine", "release", "eg3d", "refusal"),
+    [
+        ("Darwin", "arm64", "22.6.0", False, "macOS 14"),
+        ("Darwin", "arm64", "23.0.0", True, None),
+        ("Darwin", "x86_64", "21.6.0", False, "macOS 13"),
+        ("Darwin", "x86_64", "22.1.0", False, None),
+        ("Darwin", "x86_64", "24.1.0", True, "without --eg3d"),
+        ("Linux", "x86_64", "2.17", False, "glibc 2.28"),
+        ("Linux", "armv7l", "2.36", False, "64-bit Arm"),
+        ("Linux", "aarch64", "2.28", True, None),
+    ],
+)
+def test_a_system_without_wheels_is_named(environments, monkeypatch, system, machine, release, eg3d, refusal):
+    for name, value in {
+        "system": system,
+        "machine": machine,
+        "release": release,
+        "libc_ver": ("glibc", release),
+    }.items():
+        monkeypatch.setattr(f"platform.{name}", lambda value=value: value)
+    with pytest.raises(environments["InstallError"], match=refusal) if refusal else nullcontext():
+        environments["check_system"](eg3d)
+
+
+@pytest.mark.parametrize("python", ["win-arm64", "win32"])
+def test_windows_gets_the_one_python_that_has_wheels(environments, monkeypatch, python):
+    monkeypatch.setattr("sysconfig.get_platform", lambda: python)
+    assert "windows-x86_64" in environments["_python_request"]()

@@ -53,7 +53,7 @@ def test_the_plug_ins_limits_are_the_librarys():
 )
 def test_each_gimp_3_profile_is_found_and_no_other(home, platform, bases):
     for base in bases:
-        for version in ("2.10", "3.0", "3.2"):
+        for version in ("2.10", "3.0", "3.00", "3.02", "3.0.bak", "3.2"):
             (home / base / "GIMP" / version).mkdir(parents=True)
     expected = [home / base / "GIMP" / version for base in bases for version in ("3.0", "3.2")]
     assert profiles.find_profiles(platform) == expected
@@ -148,6 +148,13 @@ def test_doctor_says_why_the_server_is_unreachable(profile, damage, cause, cure)
     damage(server_folder(profile))
     (finding,) = (finding for finding in doctor.examine() if finding.cure)
     assert cause in finding.text and cure in finding.cure
+
+
+def test_doctor_knows_that_flatpak_hides_the_systems_python(home, monkeypatch):
+    monkeypatch.setattr(sys, "base_prefix", "/usr")
+    assert not any("Flatpak" in finding.text for finding in doctor.examine())
+    (home / ".var/app/org.gimp.GIMP").mkdir(parents=True)
+    assert any("Flatpak" in finding.text and finding.cure for finding in doctor.examine())
 
 
 def test_doctor_works_when_opencv_cannot_load(profile, home):

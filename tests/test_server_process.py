@@ -257,8 +257,10 @@ def test_a_start_that_fails_names_the_cause(folder):
 
 
 @pytest.mark.parametrize(("variable", "value"), [("FLATPAK_ID", "org.gimp.GIMP"), ("SNAP_NAME", "gimp")])
-def test_a_sandboxed_gimp_names_the_command_to_run(folder, monkeypatch, variable, value):
+def test_a_sandboxed_gimp_tries_to_start_the_server_and_else_names_the_command(folder, monkeypatch, variable, value):
     monkeypatch.setenv(variable, value)
+    assert server_pid(folder) == Address.read(folder).pid
+    launcher.stop(folder)
     Launch("/home/Zoë/my env/bin/python", {}).write(folder)
     with pytest.raises(UnreachableError, match="run `'/home/Zoë/my env/bin/super-selfie' serve` in a terminal"):
         server_pid(folder)

@@ -111,6 +111,12 @@ def test_a_wrong_secret_is_refused(address, secret):
     assert ask(address, ECHO) == ECHO
 
 
+def test_the_secret_under_another_name_is_refused(address, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(LostError, match="refused"):
+        patch.setattr(zmtp, "USER", "guest")
+        Connection(address)
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's table of sockets")
 def test_the_port_is_on_loopback_and_the_secret_is_private(address, tmp_path):
     with open("/proc/net/tcp") as table:  # noqa: PTH123

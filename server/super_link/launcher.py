@@ -22,10 +22,11 @@ LOG_FILE = "server.log"
 START_S = 60.0
 RIVAL_S = 2.0  # for a server that has just taken the lock to publish its address
 POLL_S = 0.03
+END_S = 20.0
 EXIT_ALREADY_RUNNING = 3
 
-# Builds of GIMP point these at their own Python, libraries and caches, which would break the server's.
-GIMP_VARIABLES = ("PYTHON", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_", "XDG_CACHE_HOME")
+# Builds of GIMP point these at their own Python, libraries and folders, which would break the server's.
+GIMP_VARIABLES = ("PYTHON", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_", "XDG_CACHE_HOME", "XDG_DATA_HOME")
 # GIMP is seldom started from the shell in which the user set these.
 RECORDED_FOLDERS = ("SUPER_SELFIE_MODELS", "XDG_CACHE_HOME", "XDG_DATA_HOME", "HF_HOME")
 # With glibc's usual heap for each thread, one worker cannot reuse the large blocks that another has freed.
@@ -95,18 +96,45 @@ def is_running(folder: Path) -> bool:
 
 
 def stop(folder: Path) -> None:
-    """End the folder's server, of whatever release, and wait until it has withdrawn its address."""
+    """End the folder's server, of whatever release, and wait until its files can be removed."""
     if address := Address.read(folder):
         with suppress(LinkError), closing(Connection(address)) as connection:
             connection.ask(Message("quit"))
+            if sys.platform == "win32" and address.pid != os.getpid():
+                _await_end(address.pid, folder / LOG_FILE)
+
+
+if sys.platform == "win32":
+    import _winapi
+
+    def _await_end(pid: int, log: Path) -> None:
+        """Windows removes no file that a process has open."""
+        with suppress(OSError):  # it has ended already
+            handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, pid)
+            _winapi.WaitForSingleObject(handle, round(1000 * END_S))
+            _winapi.CloseHandle(handle)
+        # An environment's python.exe only starts the real one, and holds the log a moment longer.
+        deadline = time.monotonic() + END_S
+        while time.monotonic() < deadline:
+            with suppress(PermissionError):
+                return log.unlink(missing_ok=True)
+            time.sleep(POLL_S)
 
 
 def _start(folder: Path, progress: Progress) -> Connection:
     launch = Launch.read(folder)
-    if "FLATPAK_ID" in os.environ or os.environ.get("SNAP_NAME") == "gimp":
-        raise UnreachableError(
-            f"This GIMP's sandbox keeps it from starting the server; run `{launch.command('serve')}` in a terminal."
-        )
+    try:
+        return _run(launch, folder, progress)
+    except UnreachableError as error:
+        # Flatpak shows GIMP the home folder, but not the system's Python. Snap hides both.
+        if "FLATPAK_ID" in os.environ or os.environ.get("SNAP_NAME") == "gimp":
+            raise UnreachableError(
+                f"The server could not start inside this GIMP's sandbox; run `{launch.command('serve')}` in a terminal."
+            ) from error
+        raise
+
+
+def _run(launch: Launch, folder: Path, progress: Progress) -> Connection:
     process = _spawn(launch, folder)
     deadline = time.monotonic() + START_S
     while time.monotonic() < deadline:

@@ -13,6 +13,7 @@ from super_selfie import edit as limits
 from super_selfie.edit import Edit
 from super_selfie.errors import SelfieError
 
+from . import system
 from .cli_request import Lens, Request
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -29,6 +30,10 @@ class Commands(click.Group):
             return super().invoke(ctx)
         except (SelfieError, LinkError) as error:
             raise click.ClickException(str(error)) from error
+        except ImportError as error:
+            if complaint := system.complaint():
+                raise click.ClickException(complaint) from error
+            raise
 
 
 def face_choice(text: str) -> int | str:

@@ -17,6 +17,7 @@ from super_selfie.photo import Photo
 from super_selfie.progress import Progress
 from super_selfie.records import FaceInfo, Rendering
 
+from . import system
 from .cli_report import edit_summary, shown
 from .cli_request import Lens, Request
 from .files import PhotoFile, encode, losses, read_photo
@@ -49,7 +50,8 @@ def _about(path: Path) -> Iterator[None]:
         if os.environ.get("SUPER_SELFIE_DEBUG"):
             traceback.print_exc()
         raise SelfieError(
-            f"{shown(path)}: SUPER Selfie failed with {error!r}; set SUPER_SELFIE_DEBUG=1 for details to report."
+            system.complaint()
+            or f"{shown(path)}: SUPER Selfie failed with {error!r}; set SUPER_SELFIE_DEBUG=1 for details to report."
         ) from error
 
 

@@ -12,7 +12,8 @@ from super_link.address import server_folder
 from super_selfie.eg3d import status
 
 from .plugin import ENTRY, NAME, NO_PROFILE, NO_PROFILE_CURE, plugin_files, plugin_folder
-from .profiles import find_profiles
+from .profiles import FLATPAK_FOLDER, find_profiles
+from .system import missing_parts
 
 REINSTALL = "Run `super-selfie install-plugin`, then restart GIMP."
 
@@ -26,18 +27,30 @@ class Finding:
 
 
 def examine() -> Iterator[Finding]:
+    if missing := missing_parts():
+        yield from (Finding(f"{cause}.", _sentence(cure)) for cause, cure in missing)
+        return
     profiles = find_profiles()
     if not profiles:
-        yield Finding(f"{NO_PROFILE}.", f"{NO_PROFILE_CURE[0].upper()}{NO_PROFILE_CURE[1:]}.")
+        yield Finding(f"{NO_PROFILE}.", _sentence(NO_PROFILE_CURE))
     for profile in profiles:
         yield _plugin_fault(profile) or _registration(profile)
         if plugin_folder(profile).is_dir():
             yield _server(server_folder(profile))
+    if (Path.home() / FLATPAK_FOLDER).is_dir() and Path(sys.base_prefix).is_relative_to("/usr"):
+        yield Finding(
+            "Flatpak's GIMP cannot start the server, because its sandbox hides the system's Python.",
+            "Run `python3 install` again, which fetches a Python that it can see.",
+        )
     yield Finding("The head engine runs on the CPU.")
     if lacking := status.missing():
         yield Finding(f"Optional: {lacking}")
     else:
         yield Finding(f"The eg3d engine runs on {status.device_name()}.")
+
+
+def _sentence(clause: str) -> str:
+    return f"{clause[0].upper()}{clause[1:]}."
 
 
 def _plugin_fault(profile: Path) -> Finding | None:

@@ -15,7 +15,7 @@ import pyvips
 from super_selfie.errors import SelfieError
 from super_selfie.photo import Array, Photo, check_size, to_srgb, white
 
-from .files_metadata import Metadata, equivalent_focal_mm, read_metadata, with_metadata, with_resolution
+from .files_metadata import Metadata, read_metadata, with_metadata, with_resolution
 from .files_outputs import format_of
 from .files_stamp import Role, stamped
 
@@ -66,7 +66,7 @@ def read_photo(path: Path) -> PhotoFile:
     except (pyvips.Error, EOFError, RuntimeError, SyntaxError, ValueError) as error:
         raise SelfieError("The file is cut short or damaged; copy or export it again.") from error
     metadata = read_metadata(encoded, pixels.shape)
-    photo = Photo(pixels, equivalent_focal_mm(metadata), _is_linear(pixels, icc), metadata.recorded_size)
+    photo = Photo(pixels, metadata.lens.focal_mm, _is_linear(pixels, icc), metadata.lens.size)
     return PhotoFile(photo, icc, nclx, metadata, (image.xres, image.yres))
 
 

@@ -1,18 +1,22 @@
 """Where GIMP 3 keeps a user's settings and plug-ins."""
 
 import os
+import re
 import sys
 from pathlib import Path
 
 import platformdirs
+
+PROFILE_NAME = re.compile(r"3\.(0|[1-9]\d*)")  # on macOS, 3.00 and 3.02 beside them are caches
+FLATPAK_FOLDER = ".var/app/org.gimp.GIMP"
 
 
 def find_profiles(platform: str = sys.platform) -> list[Path]:
     """The profile that GIMP3_DIRECTORY names, even if it is not there yet; else each one that a GIMP 3 has made."""
     if chosen := os.environ.get("GIMP3_DIRECTORY"):
         return [Path.home() / chosen]  # GIMP takes a relative path from the home folder
-    found = (path for base in _settings_folders(platform) for path in sorted(base.glob("GIMP/3.[0-9]*")))
-    return list(dict.fromkeys(path.resolve() for path in found if path.is_dir()))
+    found = (path for base in _settings_folders(platform) for path in sorted(base.glob("GIMP/3.*")))
+    return list(dict.fromkeys(path.resolve() for path in found if PROFILE_NAME.fullmatch(path.name) and path.is_dir()))
 
 
 def spare_folder() -> Path:
@@ -28,7 +32,7 @@ def _settings_folders(platform: str) -> list[Path]:
         return [home / "Library/Application Support"]
     return [
         Path(os.environ.get("XDG_CONFIG_HOME") or home / ".config"),  # distributions and AppImage
-        home / ".config",  # Flatpak
-        home / ".var/app/org.gimp.GIMP/config",  # older Flatpak builds
+        home / ".config",  # Flatpak, and Snap from 3.2 on
+        home / FLATPAK_FOLDER / "config",  # older Flatpak builds
         home / "snap/gimp/current/.config",
     ]

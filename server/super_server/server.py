@@ -16,7 +16,6 @@ from pathlib import Path
 
 import filelock
 import zmq
-from zmq.auth.thread import ThreadAuthenticator
 
 import super_selfie
 from super_link.address import ADDRESS_FILE, Address, server_folder
@@ -27,12 +26,14 @@ from super_link.messages import MAX_FRAME_BYTES, Message, decode, encode
 from super_link.zmtp import HOST, USER
 from super_selfie.errors import SelfieError
 
+from . import system
 from .jobs import Jobs
 from .profiles import find_profiles, spare_folder
 
 IDLE_S = 15 * 60.0
 REPORT_S = 0.1
 WORKERS = 3
+ZAP_ENDPOINT = "inproc://zeromq.zap.01"  # where ZeroMQ asks whether to admit a client
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 Handler = Callable[[Message, Progress], Message]
@@ -73,15 +74,17 @@ def error_reply(error: Exception) -> Message:
     else:
         logging.error("A job failed", exc_info=error)
         cause = str(error).strip().partition("\n")[0][:200]
-        text = f"The server failed ({type(error).__name__}: {cause}); run `super-selfie doctor`."
+        text = system.complaint() or f"The server failed ({type(error).__name__}: {cause}); run `super-selfie doctor`."
     return Message("error", {"code": code, "message": text})
 
 
 class Server:
     """Passes requests from an open ROUTER to the workers, and their progress and replies back."""
 
-    def __init__(self, router: "zmq.Socket[bytes]", address: Address, handler: Handler) -> None:
-        self._router, self._address, self._handler = router, address, handler
+    def __init__(
+        self, router: "zmq.Socket[bytes]", zap: "zmq.Socket[bytes]", address: Address, handler: Handler
+    ) -> None:
+        self._router, self._zap, self._address, self._handler = router, zap, address, handler
         self._jobs: dict[Future[Message], Job] = {}
         self._workers = ThreadPoolExecutor(WORKERS)
         self._bell, self._bell_pull = socket.socketpair()  # ZeroMQ sockets belong to one thread, so workers ring
@@ -92,12 +95,15 @@ class Server:
         """Return when stopped or told to quit, or after `idle_s` without a request."""
         poller = zmq.Poller()
         poller.register(self._router, zmq.POLLIN)
+        poller.register(self._zap, zmq.POLLIN)
         poller.register(self._bell.fileno(), zmq.POLLIN)
         active_at = reported_at = time.monotonic()
         while not (self._stopped or self._quitter) and time.monotonic() - active_at < idle_s:
             ready = dict(poller.poll(round(1000 * REPORT_S) if self._jobs else 1000))
             if ready or self._jobs:
                 active_at = time.monotonic()
+            if self._zap in ready:
+                self._authenticate()
             if self._router in ready:
                 self._receive()
             if self._bell.fileno() in ready:
@@ -121,6 +127,14 @@ class Server:
         self._bell_pull.close()
         if self._quitter:
             self._send(self._quitter, Message("done"))
+
+    def _authenticate(self) -> None:
+        """Answered here because pyzmq's authenticator needs an event loop that is not the default on Windows."""
+        version, request_id, _domain, _peer, _identity, mechanism, *credentials = self._zap.recv_multipart()
+        admitted = (mechanism, *credentials[:-1]) == (b"PLAIN", USER.encode()) and secrets.compare_digest(
+            credentials[-1], self._address.secret.encode()
+        )
+        self._zap.send_multipart([version, request_id, b"200" if admitted else b"400", b"", b"", b""])
 
     def _receive(self) -> None:
         sender, *frames = self._router.recv_multipart(copy=False)
@@ -158,23 +172,18 @@ class Server:
 
 
 @contextmanager
-def _listen() -> Iterator[tuple["zmq.Socket[bytes]", Address]]:
-    """A ROUTER on a free loopback port that admits only those who know a fresh secret."""
-    secret = secrets.token_hex(32)
-    with zmq.Context() as context, context.socket(zmq.ROUTER) as router:
-        guard = ThreadAuthenticator(context)
-        guard.start()
-        try:
-            guard.configure_plain(passwords={USER: secret})
-            router.plain_server = True
-            router.router_mandatory = True  # a send to a client that left fails, which cancels its job
-            router.maxmsgsize = MAX_FRAME_BYTES
-            router.linger = 500
-            router.bind(f"tcp://{HOST}:*")
-            port = int(router.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
-            yield router, Address(port, os.getpid(), secret, secrets.token_hex(32))
-        finally:
-            guard.stop()
+def _listen() -> Iterator[tuple["zmq.Socket[bytes]", "zmq.Socket[bytes]", Address]]:
+    """A ROUTER on a free loopback port, the socket on which it asks whom to admit, and an address with a new secret."""
+    with zmq.Context() as context, context.socket(zmq.REP) as zap, context.socket(zmq.ROUTER) as router:
+        zap.linger = 0
+        zap.bind(ZAP_ENDPOINT)
+        router.plain_server = True
+        router.router_mandatory = True  # a send to a client that left fails, which cancels its job
+        router.maxmsgsize = MAX_FRAME_BYTES
+        router.linger = 500
+        router.bind(f"tcp://{HOST}:*")
+        port = int(router.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])
+        yield router, zap, Address(port, os.getpid(), secrets.token_hex(32), secrets.token_hex(32))
 
 
 @contextmanager
@@ -206,7 +215,7 @@ def run_server(
     stop_signals: Sequence[signal.Signals] = (),
 ) -> None:
     """Serve these folders until signalled, told to quit or idle. Only the main thread can take signals."""
-    with _listen() as (router, address), closing(Server(router, address, handler)) as server:
+    with _listen() as (router, zap, address), closing(Server(router, zap, address, handler)) as server:
         for number in stop_signals:
             signal.signal(number, lambda number, frame: server.stop())
         with _claim(folders, address):
@@ -232,6 +241,7 @@ def main() -> None:
     except LinkError as error:
         print(error, file=sys.stderr)
         sys.exit(EXIT_ALREADY_RUNNING if isinstance(error, AlreadyRunningError) else 1)
+    os._exit(0)  # a worker that cannot be cancelled would keep the installation's files open
 
 
 if __name__ == "__main__":

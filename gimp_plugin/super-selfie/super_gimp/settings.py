@@ -1,6 +1,6 @@
 """The filters' arguments, declared once for dialogs and scripts, and what they ask of the server."""
 
-import os
+import uuid
 import zlib
 
 from gi.repository import Gimp, GObject
@@ -14,6 +14,7 @@ from .source import Source, read_reference
 
 UNDISTORT = "plug-in-super-undistort"
 ROTATE = "plug-in-super-rotate-head"
+SESSION_PARASITE = "super-selfie-session"
 FLAGS = GObject.ParamFlags.READWRITE
 
 
@@ -69,14 +70,21 @@ def _is_layer_id(word: str) -> bool:
     return word.isdecimal() and len(word) < 10 and bool(Gimp.Item.id_is_layer(int(word)))
 
 
+def _session_id() -> str:
+    """Kept by GIMP until it quits. Its process id would not do: in a sandbox, that is the same at each start."""
+    if not Gimp.get_parasite(SESSION_PARASITE):
+        Gimp.attach_parasite(Gimp.Parasite.new(SESSION_PARASITE, 0, uuid.uuid4().hex.encode()))
+    return bytes(Gimp.get_parasite(SESSION_PARASITE).get_data()).decode()
+
+
 class Settings:
     """One run's arguments, on one source."""
 
     def __init__(self, config: Gimp.ProcedureConfig, source: Source) -> None:
         self.config, self.source = config, source
         self.rotates = config.get_procedure().get_name() == ROTATE
-        # With GIMP's process id, because the next session gives out the layer ids anew.
-        self._fingerprint = f"{zlib.crc32(source.original[::997]):x} {os.getppid()}"
+        # With GIMP's session, because the next one gives out the layer ids anew.
+        self._fingerprint = f"{zlib.crc32(source.original[::997]):x} {_session_id()}"
         self._pictures: dict[int, Picture] = {}  # by layer id: the same object is the same analysis
 
     def recall(self) -> None:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from gi.repository import Gimp
 
 from super_link import Picture, Pixels
+from super_link.lens import read_lens
 from super_link.records import Box
 
 from . import buffers, tags
@@ -110,14 +111,6 @@ def _picture(layer: Gimp.Layer, pixels: Pixels, form: Format) -> Picture:
         return replace(plain, focal_mm=focal_mm)
     # GIMP's tag getters need a typelib that some builds lack.
     metadata = layer.get_image().get_metadata()
-    found = re.findall(r'<tag name="([\w.]+)">([1-9]\d*)<', metadata.serialize() if metadata else "")
-    numbers = {key: int(value) for key, value in found}
-    # GIMP rewrites the Exif size after a crop, but leaves the XMP copy.
-    short, long = sorted(
-        numbers.get(f"Xmp.exif.Pixel{axis}Dimension", numbers.get(f"Exif.Photo.Pixel{axis}Dimension", 0))
-        for axis in "XY"
-    )
-    size = (short, long) if pixels.height > pixels.width else (long, short)
-    return replace(
-        plain, focal_mm=numbers.get("Exif.Photo.FocalLengthIn35mmFilm"), recorded_size=size if short else None
-    )
+    found = re.findall(r'<tag name="([\w.]+)">([^<]*)<', metadata.serialize() if metadata else "")
+    lens = read_lens(dict(found), pixels.width, pixels.height)
+    return replace(plain, focal_mm=lens.focal_mm, recorded_size=lens.size)
