@@ -15,6 +15,7 @@ from super_selfie.photo import display
 from super_server import remote
 from super_server.cli import commands
 from super_server.files import PhotoFile, encode, read_photo
+from super_server.files_colour import Colour
 from super_server.files_outputs import plan, write_outputs
 from super_server.plugin import NO_PROFILE, NO_PROFILE_CURE
 from super_server.profiles import find_profiles
@@ -40,7 +41,7 @@ def trial_edit(picture: Path, photo: Path | None) -> None:
         print("That photo was taken from far enough away, so it is left as it is.")
     panels = [display(Photo(pixels, linear=file.photo.linear), PANEL_PX) for pixels in (file.photo.pixels, edited)]
     both = Photo(np.hstack(panels))
-    like = PhotoFile(both, None if file.photo.linear else file.icc)
+    like = PhotoFile(both, Colour() if file.photo.linear else file.colour)
     write_outputs(task, {"result": encode(both.pixels, picture, like)})
     print(f"Before and after: {picture}")
 

@@ -20,10 +20,11 @@ from PIL.TiffImagePlugin import IFDRational
 
 from super_selfie import Photo, SelfieError
 from super_selfie.photo import display
-from super_server.files import encode, losses, read_photo
+from super_server.files import PhotoFile, encode, losses, read_photo
+from super_server.files_outputs import plan
 
 Tag, IFD = ExifTags.Base, ExifTags.IFD
-EVERY_FORMAT = ["jpg", "png", "tif", "webp", "heic"]
+EVERY_FORMAT = ["jpg", "png", "tif", "webp", "heic", "avif"]
 P3 = pyvips.Image.profile_load("p3")
 pillow_heif.register_heif_opener()
 
@@ -67,9 +68,10 @@ def test_every_orientation_is_read_upright_and_written_upright(picture, tmp_path
         assert np.array_equal(result, expected)
 
 
-def test_a_turned_heic_is_turned_once(picture, tmp_path):
-    path = saved(picture, tmp_path / "in.heic", exif=exif_of(6), quality=90)
-    for file in (path, copied(path, tmp_path / "out.heic"), copied(path, tmp_path / "out.jpg")):
+@pytest.mark.parametrize("extension", ["heic", "avif"])
+def test_a_turned_heif_is_turned_once(picture, tmp_path, extension):
+    path = saved(picture, tmp_path / f"in.{extension}", exif=exif_of(6), quality=90)
+    for file in (path, copied(path, tmp_path / f"out.{extension}"), copied(path, tmp_path / "out.jpg")):
         assert error_of(read_photo(file).photo.pixels, np.rot90(picture, -1)) < 5
 
 
@@ -85,7 +87,7 @@ def test_lossless_formats_keep_every_bit(tmp_path, extension, dtype, channels):
     path.write_bytes(encode(pixels, path, focal_mm=50))
     photo = read_photo(path).photo
     assert photo.pixels.dtype == dtype and np.array_equal(photo.pixels, pixels)
-    assert photo.focal_mm == 50 and not losses(photo, path)
+    assert photo.focal_mm == 50 and not losses(PhotoFile(photo), path)
 
 
 def test_webp_keeps_the_colour_under_clear_pixels(tmp_path):
@@ -128,7 +130,7 @@ def test_any_pixels_look_the_same_in_any_format(picture, tmp_path, extension, mo
 def test_jpeg_lays_transparency_over_white_and_says_so(dtype, channels):
     pixels, path = np.zeros((16, 16, channels), dtype), Path("a.jpg")
     assert np.asarray(Image.open(io.BytesIO(encode(pixels, path)))).min() >= 254
-    said = " ".join(losses(Photo(pixels), path))
+    said = " ".join(losses(PhotoFile(Photo(pixels)), path))
     assert "transparency" in said and ("fewer bits" in said) == (dtype == "uint16")
 
 
@@ -144,7 +146,7 @@ def test_palette_cmyk_progressive_and_mpo_become_rgb(picture, tmp_path):
     for name in ("c.jpg", "c.tif", "no profile.jpg", "progressive.jpg", "m.jpg"):
         file = read_photo(tmp_path / name)
         assert error_of(file.photo.pixels, picture) < (12 if name.startswith("c") else 4), name
-        assert file.icc is None
+        assert file.colour.icc is None
 
 
 ODD_NAMES = ["UPPER.JPG", "no extension", "Zoë 测试 [Q=1] 100%.png", "a.png[shrink=2]", "-dash.tif", "http:a.webp"]
@@ -188,7 +190,8 @@ def test_captions_stay_and_thumbnails_go(picture, tmp_path, target):
     result = exiv2.ImageFactory.open(str(copied(path, tmp_path / f"out.{target}")))
     result.readMetadata()
     assert not [tag.key() for tag in result.exifData() if "Thumbnail" in tag.key()]
-    assert [(tag.key(), tag.toString(0)) for tag in result.xmpData()] == [("Xmp.dc.title", "Zoë <3")]
+    xmp = {tag.key(): tag.toString(0) for tag in result.xmpData()}
+    assert xmp["Xmp.dc.title"] == "Zoë <3" and "Xmp.tiff.Orientation" not in xmp
     if target in ("jpg", "png", "tif"):
         assert result.iptcData()["Iptc.Application2.Keywords"].toString() == "navy"
 
@@ -204,13 +207,14 @@ def test_a_float_tiff_keeps_its_profile_and_values(tmp_path):
     pixels = np.random.default_rng(0).normal(0.5, 1, (31, 17, 3)).astype(np.float32)
     tifffile.imwrite(tmp_path / "in.tif", pixels, photometric="rgb", iccprofile=P3)
     file = read_photo(copied(tmp_path / "in.tif", tmp_path / "out.tif", 50))
-    assert file.icc == P3 and np.array_equal(file.photo.pixels, pixels)
+    assert file.colour.icc == P3 and np.array_equal(file.photo.pixels, pixels)
 
 
-def test_a_crop_stays_noticeable_while_the_camera_stays(picture, tmp_path):
+@pytest.mark.parametrize("extension", EVERY_FORMAT)
+def test_a_crop_stays_noticeable_while_the_camera_stays(picture, tmp_path, extension):
     exif = exif_of(FocalLengthIn35mmFilm=26, ExifImageWidth=4000, ExifImageHeight=3000)
     path = saved(picture, tmp_path / "in.jpg", exif=exif)
-    for file in (path, copied(path, tmp_path / "out.jpg")):
+    for file in (path, copied(path, tmp_path / f"out.{extension}")):
         photo = read_photo(file).photo
         assert (photo.focal_mm, photo.recorded_size) == (26, (3000, 4000))
 
@@ -270,6 +274,64 @@ def test_a_truncated_file_is_refused(picture, tmp_path, extension, share):
         read_photo(tmp_path / "cut")
 
 
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_may_lack_its_end_marker_and_nothing_else(picture, tmp_path, progressive):
+    path = saved(picture, tmp_path / "in.jpg", progressive=progressive, exif=exif_of(6, FocalLengthIn35mmFilm=26))
+    whole, pixels = path.read_bytes(), read_photo(path).photo.pixels
+    for cut in (1, 2):
+        path.write_bytes(whole[:-cut])
+        assert np.array_equal(read_photo(path).photo.pixels, pixels) and read_photo(path).photo.focal_mm == 26
+    path.write_bytes(whole[:-12])
+    with pytest.raises(SelfieError, match="cut short"):
+        read_photo(path)
+
+
+def test_a_heic_of_as_many_tiles_as_a_200_megapixel_photo(portrait_pixels, tmp_path):
+    picture = Image.fromarray(portrait_pixels).resize((24 * 64, 32 * 64))
+    path = saved(picture, tmp_path / "in.heic", tile_size=64, enc_params={"preset": "ultrafast"}, quality=80)
+    assert error_of(read_photo(path).photo.pixels, picture) < 4
+
+
+def test_a_picture_too_long_for_one_hevc_frame_is_written_in_tiles(picture, tmp_path):
+    pixels, path = np.asarray(picture.resize((17_001, 65))), tmp_path / "out.heic"
+    path.write_bytes(encode(pixels, path))
+    assert error_of(read_photo(path).photo.pixels, pixels) < 4
+
+
+@pytest.mark.parametrize("name", ["a.DNG", "renamed.tif"])
+def test_a_raw_file_is_refused_instead_of_giving_its_thumbnail(picture, tmp_path, name):
+    with tifffile.TiffWriter(tmp_path / name) as dng:
+        dng.write(np.asarray(picture), subfiletype=1, subifds=1, extratags=[(50706, "B", 4, (1, 4, 0, 0))])
+        dng.write(np.zeros((600, 400), np.uint16), photometric="cfa")
+    with pytest.raises(SelfieError, match="raw file"):
+        read_photo(tmp_path / name)
+
+
+def test_other_raw_files_are_known_by_their_extension(picture, tmp_path):
+    (tmp_path / "a.raf").write_bytes(b"FUJIFILMCCD-RAW ")
+    with pytest.raises(SelfieError, match="raw file"):
+        read_photo(tmp_path / "a.raf")
+    assert read_photo(saved(picture, tmp_path / "b.dng", format="JPEG")).photo.width == picture.width
+
+
+@pytest.mark.parametrize("extension", ["webp", "avif"])
+@pytest.mark.parametrize(("quality", "size"), [(40, (512, 600)), (85, (512, 600)), (70, (1100, 1300))])
+def test_a_lossy_file_comes_back_at_about_its_size(portrait_pixels, tmp_path, extension, quality, size):
+    path = saved(Image.fromarray(portrait_pixels).resize(size), tmp_path / f"in.{extension}", quality=quality)
+    (task,) = plan([path], f"{tmp_path}/out/", None)
+    file = read_photo(path)
+    edited = np.roll(file.photo.pixels, 3, (0, 1))
+    result = encode(edited, task.result, file)
+    with Image.open(io.BytesIO(result)) as picture:
+        assert picture.format == extension.upper() and error_of(edited, picture) < 4
+    assert 0.8 < len(result) / path.stat().st_size < 1.5
+
+
+def test_a_lossless_webp_stays_lossless(picture, tmp_path):
+    path = copied(saved(picture, tmp_path / "in.webp", lossless=True), tmp_path / "out.webp")
+    assert np.array_equal(read_photo(path).photo.pixels, picture)
+
+
 @pytest.mark.parametrize(
     ("content", "cause"),
     [(b"", "empty"), (b"hello", "not a JPEG"), (b"2 2\n1 2\n3 4\n", "not a JPEG"), (b"<svg></svg>", "not a JPEG")],
@@ -296,7 +358,8 @@ def test_a_picture_past_the_limit_is_refused_before_it_takes_memory(picture, tmp
     (tmp_path / "in.png").write_bytes(png)
     script = """if True:
         import pathlib, sys
-        from super_server.files import SelfieError, read_photo
+        from super_selfie import SelfieError
+        from super_server.files import read_photo
         try:
             read_photo(pathlib.Path(sys.argv[1]))
         except SelfieError as error:
@@ -310,7 +373,7 @@ def test_files_from_real_programs(shared, tmp_path):
     folder = shared / "data" / "formats"
     for path in folder.iterdir():
         before, after = read_photo(path), read_photo(copied(path, tmp_path / "out.png"))
-        assert np.array_equal(before.photo.pixels, after.photo.pixels) and before.icc == after.icc, path.name
+        assert np.array_equal(before.photo.pixels, after.photo.pixels) and before.colour == after.colour, path.name
     assert read_photo(folder / "tbgn2c16.png").photo.pixels.dtype == np.uint16
     upright = read_photo(folder / "Portrait_0.jpg").photo.pixels
     for number in (3, 6, 7):
@@ -319,5 +382,5 @@ def test_files_from_real_programs(shared, tmp_path):
 
 def test_an_iphone_heic(shared):
     file = read_photo(shared / "data" / "selfies" / "heic_face_data.heic")
-    assert file.photo.pixels.shape == (3088, 2316, 3) and file.icc
+    assert file.photo.pixels.shape == (3088, 2316, 3) and file.colour.icc
     assert (file.photo.focal_mm, file.photo.recorded_size) == (30, (2316, 3088))

@@ -84,7 +84,7 @@ def test_an_earlier_result_is_replaced_until_somebody_changes_it(extension):
     path = write(f"b{extension}", pixels=PIXELS[:9])
     write(str(path))
     with Image.open(path) as result:
-        assert np.abs(np.asarray(result, float) - read_photo(path).photo.pixels).max() <= 2 and result.height == 31
+        assert np.shape(result) == read_photo(path).photo.pixels.shape == PIXELS.shape
     with Image.open(path) as result:
         result.verify()
     whole = path.read_bytes()

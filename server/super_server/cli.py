@@ -61,7 +61,7 @@ def edit_options(command: Command) -> Command:
             "out",
             required=True,
             metavar="OUT",
-            help="A file (.jpg, .png, .tif, .webp or .heic) or, for several photos, a folder.",
+            help="A file (.jpg, .png, .tif, .webp, .heic or .avif) or, for several photos, a folder.",
         ),
         click.option("--overwrite", is_flag=True, help="Also replace a file that is not an earlier result."),
         lens_options,

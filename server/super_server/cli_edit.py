@@ -95,7 +95,7 @@ def _save(task: Task, file: PhotoFile, rendering: Rendering, lines: list[str]) -
             encoded["mask"] = encode(rendering.mask, task.mask, role="mask")
         write_outputs(task, encoded)
     heading = f"{shown(task.photo)} -> {', '.join(map(shown, task.outputs.values()))}"
-    return "\n  ".join([heading, *lines, *losses(file.photo, task.result)])
+    return "\n  ".join([heading, *lines, *losses(file, task.result)])
 
 
 class _Batch:

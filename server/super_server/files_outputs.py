@@ -18,6 +18,7 @@ FORMATS = {
     **dict.fromkeys([".jpg", ".jpeg", ".jpe", ".jfif"], "jpeg"),
     **dict.fromkeys([".tif", ".tiff"], "tiff"),
     **dict.fromkeys([".heic", ".heif", ".hif"], "heic"),
+    ".avif": "avif",
     ".png": "png",
     ".webp": "webp",
 }
@@ -41,7 +42,7 @@ class Task:
 def format_of(path: Path) -> str:
     """The format that an output's extension picks."""
     if path.suffix.lower() not in FORMATS:
-        raise SelfieError(f"{path} must end in .jpg, .png, .tif, .webp or .heic, or in a slash if it is a folder.")
+        raise SelfieError(f"{path} must end in .jpg, .png, .tif, .webp, .heic or .avif, or in a slash for a folder.")
     return FORMATS[path.suffix.lower()]
 
 
