@@ -13,9 +13,11 @@ import time
 import numpy as np
 
 from super_selfie.camera import Camera, Pose, turn
-from super_selfie.eg3d import status  # before PyTorch, which reads the package's settings as it starts
+from super_selfie.eg3d import configure_torch, status
 
-# isort: split
+configure_torch()  # before PyTorch starts
+
+# ruff: noqa: E402
 import torch
 
 from super_selfie.eg3d.framing import CM_PER_UNIT, Crop, Shot

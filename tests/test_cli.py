@@ -68,6 +68,16 @@ def test_the_installed_command_fails_in_one_sentence_whatever_the_name_and_termi
     assert b"No such file" in done.stderr
 
 
+@pytest.mark.parametrize("redirection", ["2>&1 | true", ">&- 2>&-"])
+@pytest.mark.skipif(os.name == "nt", reason="needs bash")
+def test_photos_are_edited_when_nobody_reads_the_report(redirection):
+    script = f'"$0" rotate me.png me.png me.png -o out --yaw 5 {redirection}'
+    subprocess.run(
+        ["bash", "-o", "pipefail", "-c", script, COMMAND], env=os.environ | {"PYTHONUNBUFFERED": "1"}, check=True
+    )
+    assert files() == {"me.png", "out/me.png", "out/me-2.png", "out/me-3.png"}
+
+
 def test_inspect_reads_a_results_new_distance_and_undistorting_again_changes_nothing():
     with_exif(Image.open("me.png"), "selfie.jpg")
     (before,) = faces("selfie.jpg")

@@ -1,6 +1,8 @@
 """Imports point one way: plug-in -> link <- server -> library."""
 
 import ast
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -62,3 +64,30 @@ def test_help_loads_nothing_slow():
 def test_the_default_engine_does_not_load_pytorch():
     loaded = loaded_by("import super_selfie; super_selfie.warm_up()")
     assert "numba" in loaded and "torch" not in loaded
+
+
+def test_the_library_leaves_the_environment_to_the_program():
+    code = """if True:
+        import os, cv2  # OpenCV sets variables of its own
+        before = dict(os.environ)
+        import super_selfie.eg3d.status
+        super_selfie.analyse, super_selfie.render
+        assert os.environ == before, os.environ.keys() - before.keys()
+        from super_server import cli
+        cli.commands = lambda **_: print(os.environ["OMP_WAIT_POLICY"])
+        cli.main()
+    """
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("OMP", "THP", "PYTORCH"))}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "PASSIVE\n"
+
+
+def test_what_the_product_imports_is_declared():
+    project = (ROOT / "pyproject.toml").read_text()
+    required = project[project.index("dependencies = [") : project.index("benchmark = [")]
+    declared = {name.replace("-", "_") for name in re.findall(r'"([\w-]+)[>=]', required)}
+    names = {"pyzmq": "zmq", "pillow": "PIL", "mediapipe": "cv2"}  # MediaPipe or the installer chooses OpenCV's build
+    ours = {"environments", "super_link", "super_selfie", "super_server"}
+    imported = imported_by(
+        *(path for folder in ("super", "server", "install") for path in (ROOT / folder).rglob("*.py"))
+    )
+    assert imported - ours <= declared | {names[name] for name in declared & names.keys()}

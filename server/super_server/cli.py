@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ import click
 from super_link.errors import LinkError
 from super_selfie import edit as limits
 from super_selfie.edit import Edit
+from super_selfie.eg3d import configure_torch
 from super_selfie.errors import SelfieError
 
 from . import system
@@ -214,12 +216,16 @@ def models() -> None:
 
 
 def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # any file name, on any terminal
+    configure_torch()
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115 - there is none after `>&-`
+        stream.reconfigure(errors="backslashreplace")  # any file name, on any terminal
+        setattr(sys, name, stream)
     try:
         commands(prog_name="super-selfie")
     except SystemExit as ending:
-        sys.stdout.flush()
-        sys.stderr.flush()
+        for stream in (sys.stdout, sys.stderr):
+            with suppress(OSError):  # its reader has left
+                stream.flush()
         # Everything is written. Do not wait for an import that is no longer needed, nor for unloading the rest.
         os._exit(ending.code if isinstance(ending.code, int) else 1)

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import TextIO
 
 from tqdm import tqdm
 
@@ -35,6 +36,11 @@ def _load_library_meanwhile() -> None:
             _ = super_selfie.render
 
     threading.Thread(target=load, daemon=True).start()
+
+
+def _report(text: str, stream: TextIO) -> None:
+    with suppress(OSError):  # the reader has left, as `head` does; the photos are still wanted
+        tqdm.write(text, file=stream)
 
 
 @contextmanager
@@ -134,7 +140,7 @@ class _Batch:
         saving, self.saving = self.saving, None
         with self._reporting():
             if saving:
-                tqdm.write(saving.result())
+                _report(saving.result(), sys.stdout)
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -142,7 +148,7 @@ class _Batch:
             yield
         except SelfieError as error:
             self.failures += 1
-            tqdm.write(f"Error: {error}", file=sys.stderr)
+            _report(f"Error: {error}", sys.stderr)
 
 
 def run(request: Request, tasks: Sequence[Task]) -> bool:
@@ -159,5 +165,5 @@ def run(request: Request, tasks: Sequence[Task]) -> bool:
                 batch.edit(index, task, decoding)
             batch.finish_saving()
     if batch.failures and len(tasks) > 1:
-        print(f"{batch.failures} of {len(tasks)} photos could not be edited.", file=sys.stderr)
+        _report(f"{batch.failures} of {len(tasks)} photos could not be edited.", sys.stderr)
     return not batch.failures

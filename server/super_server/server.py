@@ -24,6 +24,7 @@ from super_link.errors import ERROR_OF_CODE, LinkError
 from super_link.launcher import EXIT_ALREADY_RUNNING
 from super_link.messages import MAX_FRAME_BYTES, Message, decode, encode
 from super_link.zmtp import HOST, USER
+from super_selfie.eg3d import configure_torch
 from super_selfie.errors import SelfieError
 
 from . import system
@@ -236,6 +237,7 @@ def serve(ready: Callable[[str], object] = print) -> None:
 
 def main() -> None:
     """A server started by the launcher, which shows the user the last line that a failed start printed."""
+    configure_torch()
     try:
         run_server([Path(sys.argv[1])], Jobs().handle, IDLE_S, lambda address: None, STOP_SIGNALS)
     except LinkError as error:

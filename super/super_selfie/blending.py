@@ -6,7 +6,7 @@ from numba import njit
 
 from .canvas import Format
 from .errors import SelfieError
-from .photo import Array
+from .photo import Array, check_pixels
 from .workers import each
 
 TILE_PX, HALO_PX = 96, 16  # multiples of 4, so that all tiles share one pyramid
@@ -14,6 +14,8 @@ TILE_PX, HALO_PX = 96, 16  # multiples of 4, so that all tiles share one pyramid
 
 def blend(warp: Array, fill: Array, mask: Array) -> Array:
     """`warp` where the (height, width) uint8 mask is 255 and `fill` where it is 0, exactly; a blend in between."""
+    for pixels in (warp, fill, mask):
+        check_pixels(pixels)
     if warp.shape != fill.shape or warp.dtype != fill.dtype or mask.shape != warp.shape[:2] or mask.dtype != np.uint8:
         raise SelfieError("The warped photo, the fill and an 8-bit mask must all have the same size.")
     picture = np.empty(warp.shape, warp.dtype)

@@ -1,6 +1,7 @@
 """What the user asks for. Standard library only, so that option parsing stays instant."""
 
 from dataclasses import dataclass
+from numbers import Real
 
 from .errors import SelfieError
 
@@ -14,9 +15,16 @@ MAX_ROLL_DEG = 45.0
 
 
 def check_range(name: str, value: float | None, low: float, high: float, unit: str) -> None:
-    """Refuse a number outside its range, NaN included. None passes."""
-    if value is not None and not low <= value <= high:
-        raise SelfieError(f"The {name} must be between {low:g} and {high:g} {unit}, not {value:g}.")
+    """Refuse all but a number in its range; NaN is in none. None passes."""
+    if value is not None:
+        _check_number(name, value)
+        if not low <= value <= high:
+            raise SelfieError(f"The {name} must be between {low:g} and {high:g} {unit}, not {float(value):g}.")
+
+
+def _check_number(name: str, value: object) -> None:
+    if not isinstance(value, Real):
+        raise SelfieError(f"The {name} must be a number, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,7 @@ class Edit:
         check_range("yaw", self.yaw_deg, -MAX_YAW_WITH_REFERENCES_DEG, MAX_YAW_WITH_REFERENCES_DEG, "degrees")
         check_range("pitch", self.pitch_deg, -MAX_PITCH_DEG, MAX_PITCH_DEG, "degrees")
         check_range("roll", self.roll_deg, -MAX_ROLL_DEG, MAX_ROLL_DEG, "degrees")
+        _check_number("strength", self.strength)
         check_range("strength", 100 * self.strength, 0, 100, "percent")
 
     def new_distance_cm(self, from_cm: float) -> float:

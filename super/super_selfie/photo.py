@@ -7,12 +7,14 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from .edit import check_range
 from .errors import SelfieError
 
 Array = NDArray[Any]
 
 MAX_PIXELS = 250_000_000
 MAX_SIDE_PX = 32_000  # OpenCV resamples with 16-bit coordinates
+MAX_EXIF_FOCAL_MM = 65_535
 
 
 class Box(NamedTuple):
@@ -43,7 +45,7 @@ class Photo:
         Channels are grey, grey + alpha, RGB or RGBA. Alpha is straight. The colour space is left alone.
     focal_mm: the 35 mm equivalent focal length that the camera recorded, if any.
     linear: the values are linear light instead of display-encoded.
-    recorded_size: the (width, height) that the camera recorded, if any; it gives a crop away.
+    recorded_size: the (width, height) that the camera recorded, if any; it gives a crop away. A side of 0 means none.
     """
 
     pixels: Array
@@ -52,12 +54,12 @@ class Photo:
     recorded_size: tuple[int, int] | None = None
 
     def __post_init__(self) -> None:
-        pixels = self.pixels
-        if pixels.dtype not in (np.uint8, np.uint16, np.float32):
-            raise SelfieError(f"Pixels must be uint8, uint16 or float32, not {pixels.dtype}.")
-        if pixels.ndim not in (2, 3) or not pixels.size or self.channels > 4:
-            raise SelfieError(f"Pixels must be height x width x 1 to 4 channels, not {pixels.shape}.")
+        check_pixels(self.pixels)
         check_size(self.width, self.height)
+        if self.focal_mm == self.focal_mm:  # NaN, like 0, is Exif's "unknown"
+            check_range("recorded focal length", self.focal_mm, 0, MAX_EXIF_FOCAL_MM, "mm")
+        if self.recorded_size is not None:
+            object.__setattr__(self, "recorded_size", _known_size(self.recorded_size))
 
     @property
     def width(self) -> int:
@@ -74,6 +76,27 @@ class Photo:
     @property
     def has_alpha(self) -> bool:
         return self.channels in (2, 4)
+
+
+def check_pixels(pixels: Array) -> None:
+    """Refuse what is not in one of `Photo`'s pixel formats."""
+    if not isinstance(pixels, np.ndarray):
+        raise SelfieError(f"Pixels must be a NumPy array, not {type(pixels).__name__}.")
+    if pixels.dtype not in (np.uint8, np.uint16, np.float32):
+        raise SelfieError(f"Pixels must be uint8, uint16 or float32, not {pixels.dtype}.")
+    if pixels.ndim not in (2, 3) or not pixels.size or np.atleast_3d(pixels).shape[2] > 4:
+        raise SelfieError(f"Pixels must be height x width x 1 to 4 channels, not {pixels.shape}.")
+
+
+def _known_size(size: tuple[int, int]) -> tuple[int, int] | None:
+    refusal = f"The recorded size must be a width and a height in pixels, not {size!r}."
+    try:
+        width, height = map(int, size)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise SelfieError(refusal) from error
+    if not (0 <= width < 2**32 and 0 <= height < 2**32):
+        raise SelfieError(refusal)
+    return (width, height) if width and height else None
 
 
 def check_size(width: int, height: int) -> None:
