@@ -58,7 +58,8 @@ def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
 
     shrink = min(1, _EYE_PX / eye_px)
     small = resize(rgb, max(1, round(width * shrink)), max(1, round(height * shrink)))
-    belief, own, rivals = _people(small, outlines(small.shape), index, eye_px * shrink)
+    guessed = [n for n, face in enumerate(faces) if face.landmarks_px is None]
+    belief, own, rivals = _people(small, outlines(small.shape), guessed, index, eye_px * shrink)
     others = rescale(rivals, width, height)
     person = (resize(belief * grow(own, 2), width, height) > 0.5) & (others < 0.5)
 
@@ -87,7 +88,9 @@ def _outline(face: Face) -> Array:
     return np.stack([x + width * (0.5 + 0.35 * np.cos(turn)), y + height * (0.5 + 0.45 * np.sin(turn))], 1)
 
 
-def _people(rgb: Array, outlines: list[Array], index: int, eye_px: float) -> tuple[Array, Array, Array]:
+def _people(
+    rgb: Array, outlines: list[Array], guessed: list[int], index: int, eye_px: float
+) -> tuple[Array, Array, Array]:
     """The belief that each pixel is somebody, and masks of the chosen person and of everybody else."""
     height, width = rgb.shape[:2]
     probability = opinion(rgb, Box.around(outlines[index], 0, width, height))
@@ -96,5 +99,5 @@ def _people(rgb: Array, outlines: list[Array], index: int, eye_px: float) -> tup
     box = bounds((probability > 0.2) | faces, eye_px).slices
     belief[box] = snap(rgb[box], probability[box], faces[box], eye_px)
     everybody = (belief > 0.5) | faces
-    own = own_part(rgb, everybody, outlines, index)
+    own = own_part(rgb, everybody, outlines, index, guessed)
     return belief, own, touching(everybody & ~own, faces)

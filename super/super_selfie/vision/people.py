@@ -1,5 +1,7 @@
 """Split one mask of everybody between the faces."""
 
+from collections.abc import Container
+
 import cv2
 import numpy as np
 from scipy.special import expit
@@ -11,13 +13,15 @@ from .masks import distance_to, touching
 _SURE = 1.2  # in face heights
 
 
-def own_part(rgb: Array, everybody: Array, outlines: list[Array], index: int) -> Array:
+def own_part(rgb: Array, everybody: Array, outlines: list[Array], index: int, guessed: Container[int] = ()) -> Array:
     """The part of a boolean mask that belongs to one face. `outlines` are the faces' (N, 2) polygons.
 
     Pixels that only one person's head or trunk can explain are theirs. The rest go by colour, by nearness and
-    by which of the two reaches them without crossing an edge.
+    by which of the two reaches them without crossing an edge. Outlines that are only `guessed` give way to this face's.
     """
     faces = [polygon_mask(everybody.shape, outline, 0.92) for outline in outlines]
+    whole = polygon_mask(everybody.shape, outlines[index])
+    faces = [face & ~whole if n in guessed else face for n, face in enumerate(faces)]
     region = touching(everybody, faces[index])
     rivals = [n for n, face in enumerate(faces) if n != index and (face & region).any()]
     if not rivals:
