@@ -22,6 +22,7 @@ def options(arguments: List[str]) -> argparse.Namespace:
         "It is safe to run again, also after an interruption.",
     )
     parser.add_argument("--eg3d", action="store_true", help="add PyTorch, for the eg3d engine")
+    parser.add_argument("--modnet", action="store_true", help="add MODNet, which finds outlines better")
     job = parser.add_mutually_exclusive_group()
     job.add_argument("photo", nargs="?", type=Path, metavar="PHOTO", help="your own selfie, for the trial edit")
     job.add_argument("--uninstall", action="store_true", help="remove the plug-in, the command and the environment")
@@ -29,7 +30,7 @@ def options(arguments: List[str]) -> argparse.Namespace:
     return parser.parse_args(arguments)
 
 
-def install(photos: List[Path], eg3d: bool) -> int:
+def install(photos: List[Path], eg3d: bool, modnet: bool) -> int:
     for photo in photos:
         if not photo.is_file():
             raise InstallError(f"There is no file {photo}; check its name, or name no photo.")
@@ -37,14 +38,17 @@ def install(photos: List[Path], eg3d: bool) -> int:
     uv = environments.find_uv()
     python = environments.product_python(uv)
     eg3d = eg3d or environments.succeeds(python, "import importlib.util as u; assert u.find_spec('torch')")
+    onnx = modnet or environments.succeeds(python, "import importlib.util as u; assert u.find_spec('onnxruntime')")
     print("Installing the packages. The first time, this downloads about 250 MB" + (", and PyTorch." if eg3d else "."))
     # This stops the old release's servers, whose open files Windows would not let go.
     environments.succeeds(python, "from super_server import plugin; plugin.install()")
-    environments.install_product(uv, ["eg3d"] if eg3d else [])
+    environments.install_product(uv, ["eg3d"] * eg3d + ["modnet"] * onnx)
     if run([python, "-I", "-c", "import sys, super_server.system as s; sys.exit(s.complaint() or 0)"]):
         raise InstallError("The packages cannot load for the reason above; mend that, then run the same command again.")
     picture = environments.BUILD / "before-after.jpg"
     status = run([python, "-I", FIRST_RUN, picture, *(photo.resolve() for photo in photos)])
+    if modnet and not status:
+        status = run([python.with_name("super-selfie"), "models", "--get", "modnet"])
     if not shutil.which("super-selfie"):
         print(f"To use the `super-selfie` command, add {environments.tool_folder(uv, '--bin')} to your PATH.")
     return status
@@ -63,9 +67,9 @@ def uninstall() -> int:
     return 0
 
 
-def test(arguments: List[str], eg3d: bool) -> int:
+def test(arguments: List[str], eg3d: bool, modnet: bool) -> int:
     environments.check_system(eg3d)
-    python = environments.install_for_tests(environments.find_uv(), ["dev", "eg3d"] if eg3d else ["dev"])
+    python = environments.install_for_tests(environments.find_uv(), ["dev"] + ["eg3d"] * eg3d + ["modnet"] * modnet)
     return run([python, "-m", "pytest", *arguments], cwd=CHECKOUT, VIRTUAL_ENV=str(python.parents[1]))
 
 
@@ -73,10 +77,10 @@ def main() -> int:
     asked = options(sys.argv[1:])
     try:
         if asked.test is not None:
-            return test(asked.test, asked.eg3d)
+            return test(asked.test, asked.eg3d, asked.modnet)
         if asked.uninstall:
             return uninstall()
-        return install([asked.photo] if asked.photo else [], asked.eg3d)
+        return install([asked.photo] if asked.photo else [], asked.eg3d, asked.modnet)
     except InstallError as error:
         print(f"Error: {error}", file=sys.stderr)
     except OSError as error:

@@ -1,5 +1,6 @@
 """Fixtures that every test file may use, and the rule that CI skips nothing."""
 
+import os
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,11 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that skips, unless it is marked `gpu`")
+
+
+def pytest_configure():
+    # Results must not depend on the optional models of whoever runs the tests.
+    os.environ["SUPER_SELFIE_MODELS"] = str(Path(__file__).with_name("no models"))
 
 
 def _fail_if_skipped(report, node):

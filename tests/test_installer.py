@@ -51,6 +51,14 @@ def test_pytorch_comes_when_asked_for_and_stays_through_an_upgrade(install, tmp_
     assert install()[1].count(".[eg3d]") == 2
 
 
+def test_modnets_packages_come_when_asked_for_and_stay_through_an_upgrade(install, tmp_path):
+    assert "modnet" not in install()[1]
+    assert install("--modnet", "--eg3d")[1].count(".[eg3d,modnet]") == 1
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "super-selfie"], check=True)
+    (next(tmp_path.glob("super-selfie/lib/*/site-packages")) / "onnxruntime.py").touch()
+    assert install()[1].count(".[modnet]") == 1
+
+
 def test_uninstalling_nothing_is_fine(install):
     done, log = install("--uninstall")
     assert done.returncode == 0 and "not installed" in done.stdout and not log

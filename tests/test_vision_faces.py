@@ -108,6 +108,20 @@ def test_faces_come_largest_first_whichever_way_up(portrait_pixels):
     assert [(found.box.x // 500, found.quarter_turns) for found in find_faces(Photo(frame))] == [(1, 0), (0, 2), (2, 0)]
 
 
+@pytest.mark.parametrize(("name", "bulge", "error"), [("hopper", 3, 0.15), ("astronaut", 1.5, 0.13)])
+def test_a_face_from_very_near_is_read_and_not_taken_for_a_profile(portrait_pixels, name, bulge, error):
+    pixels = portrait_pixels if name == "hopper" else data.astronaut()
+    truth = find_faces(Photo(pixels))[0].landmarks_px
+    # As through an ultra-wide lens: the nose swells, and the sides of the head fall away.
+    offsets = (np.dstack(np.mgrid[:800, :600][::-1]) - (300, 400)) / 260
+    offsets *= (1 + bulge * (offsets**2 * (1, 0.25)).sum(2, keepdims=True)) * (1.3, 0.8)
+    sources = (truth[195, :2] + offsets * eye_spacing_px(truth)).astype(np.float32)
+    (found,) = find_faces(Photo(cv2.remap(pixels, sources, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)))
+    assert found.refusal is None
+    back = cv2.remap(sources, found.landmarks_px[None, :, :2].astype(np.float32), None, cv2.INTER_LINEAR)[0]
+    assert np.linalg.norm(back - truth[:, :2], axis=1).mean() < error * eye_spacing_px(truth)
+
+
 def test_a_tiny_face_is_listed_and_refused(portrait_pixels):
     (found,) = find_faces(Photo(cv2.resize(portrait_pixels, None, fx=0.17, fy=0.17, interpolation=cv2.INTER_AREA)))
     assert "too small" in found.refusal

@@ -208,11 +208,17 @@ def doctor() -> None:
 
 
 @commands.command()
-def models() -> None:
-    """Show the eg3d engine's checkpoints, and where to get them."""
+@click.option("--get", "wanted", type=click.Choice(["modnet"]), help="Download this model first.")
+def models(wanted: str | None) -> None:
+    """Show the optional models, and where to get them."""
     from super_selfie.eg3d import status
+    from super_selfie.matting import modnet_file
 
-    click.echo(status.models_report())
+    if wanted:
+        modnet_file.download()
+        click.echo(modnet_file.report())
+    else:
+        click.echo(f"{modnet_file.report()}\n\n{status.models_report()}")
 
 
 def main() -> None:

@@ -29,7 +29,6 @@ USUAL_CROP = 0.5
 # That a smaller picture was cropped and not scaled: if its shape has changed, and if it has not.
 UNSCALED_ODDS = (10.0, 0.2)
 USUAL_DISTANCE_CM, USUAL_DISTANCE_SPREAD = 45.0, 1.0
-WIDEST_SHARE = 0.7  # of the focal length that the photo suggests
 OFF_AXIS_RAD = np.radians([20, 55])  # stretches too little to matter; the most that any lens takes in
 
 
@@ -104,15 +103,15 @@ def likely_lens(photo: Photo, faces: Sequence[Face]) -> Lens:
 def lens_at(photo: Photo, face: Face, index: int, distance_cm: float, likely: Lens) -> Lens:
     """The lens that has one face at a given distance.
 
-    A small face far from the middle can be that near only at a grazing angle, which would have stretched it. Where
-    that takes a much wider lens than the likely one, the picture counts as cut from beside the axis.
+    A small face far from the middle can be that near only at a grazing angle, which would have stretched it. So it
+    stays as near to the axis as the likely lens has it, and the picture counts as cut from beside the axis.
     """
     points = face.landmarks_px
     assert points is not None
     camera, px_per_cm = likely.camera(photo.width, photo.height), eye_spacing_px(points) / EYE_SPACING_CM
     offset_px = points[[33, 133, 263, 362], :2].mean(0) - camera.centre_px
     off_px = max(float(np.linalg.norm(offset_px)), 1e-9)
-    widest_rad = np.arctan2(off_px, WIDEST_SHARE * camera.focal_px).clip(*OFF_AXIS_RAD)
+    widest_rad = np.arctan2(off_px, camera.focal_px).clip(*OFF_AXIS_RAD)
     kept_px = min(off_px, distance_cm * px_per_cm * np.sin(widest_rad))
     focal_px = np.sqrt((distance_cm * px_per_cm) ** 2 - kept_px**2)
     shift_x, shift_y = offset_px * (1 - kept_px / off_px)

@@ -1,12 +1,10 @@
 """What the engine needs, and what of it is here. Importing this does not import PyTorch."""
 
-import os
 from importlib.util import find_spec
 from pathlib import Path
 
-import platformdirs
-
 from ..errors import SelfieError
+from ..models import models_folder
 
 ENCODER = "triplanenet_v2_final.pth"
 ENCODER_MEAN = "ffhq512-128.pth"
@@ -22,11 +20,6 @@ _PUBLISHED = {
     GENERATORS[1]: f"an earlier EG3D alone, from {_NGC}",
 }
 _TERMS = "All of these contain EG3D, which NVIDIA licenses for non-commercial research and evaluation only."
-
-
-def models_folder() -> Path:
-    named = os.environ.get("SUPER_SELFIE_MODELS")
-    return Path(named).expanduser() if named else platformdirs.user_data_path("super-selfie", False) / "models"
 
 
 def checkpoints() -> list[Path]:
@@ -49,7 +42,7 @@ def missing() -> str | None:
 
 
 def models_report() -> str:
-    """The text of `super-selfie models`."""
+    """This engine's part of `super-selfie models`."""
     folder, used = models_folder(), [path.name for path in checkpoints()]
     lines = ["The head engine needs no download. The eg3d engine reads its checkpoints from", f"  {folder}", ""]
     for name, source in (dict.fromkeys(used, "an EG3D generator") | _PUBLISHED).items():

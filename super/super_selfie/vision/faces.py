@@ -97,12 +97,10 @@ def _check(photo: Photo, hit: Hit) -> tuple[Hit, Face] | None:
     if not box.width or not box.height:
         return None
     view = View.of(photo, 560, box)
-    points, presence = _read(view, hit)
+    points, presence, widening = _read(view, hit)
     if presence < _POSSIBLE_LOGIT:
         return None
     square = mesh.square_around(points)
-    if (widening := _widening(points)) > 1:
-        points, presence = mesh.settle(view, mesh.square_around(points, widening))
     settled = Hit(square.scaled(1 / mesh.MARGIN), 0)
     score = max((other.score for other in detect(view, square.scaled(2)) if other.covers(settled)), default=0)
     if score > 0.45 and presence + 20 * (score - 0.75) > _TRUSTED_LOGIT:
@@ -120,28 +118,33 @@ def _hidden(photo: Photo, hit: Hit) -> Face:
     return Face(hit.square.bounds(photo.width, photo.height), None, _quarter_turns(hit.square), refusal)
 
 
-def _read(view: View, hit: Hit) -> tuple[Array, float]:
-    """The landmarks and their logit. A doubtful face is read again in other ways."""
-    points, presence = mesh.settle(view, hit.square.scaled(mesh.MARGIN))
-    if presence >= _CLEAR_LOGIT or (presence <= -5 and hit.score <= _LIKELY_SCORE):
-        return points, presence
-    # Both networks will see a face in one that is upside down, but with less conviction.
-    turned = [mesh.settle(view, hit.square.scaled(mesh.MARGIN * turn)) for turn in _TURNS[1:]]
-    best, best_presence = max([(points, presence), *turned], key=lambda reading: reading[1])
-    others = turned
-    if best_presence < _TRUSTED_LOGIT and _widening(best) > 1:
-        # The detector takes in only the middle of a very near face, and the mesh may then settle on a part of it.
-        others = [mesh.settle(view, mesh.square_around(best, _WIDENING[1]).scaled(scale)) for scale in (1, 1.25)]
-    for other in others:
-        if other[1] > max(presence + 3, _TRUSTED_LOGIT):
-            points, presence = other
-    return points, presence
+def _read(view: View, hit: Hit) -> tuple[Array, float, float]:
+    """The landmarks, their logit, and the widening that they were read with. A doubtful face is read in more ways."""
+    points, presence = first = mesh.settle(view, hit.square.scaled(mesh.MARGIN))
+    if presence < _CLEAR_LOGIT and (presence > -5 or hit.score > _LIKELY_SCORE):
+        # Both networks will see a face in one that is upside down, but with less conviction.
+        turned = [mesh.settle(view, hit.square.scaled(mesh.MARGIN * turn)) for turn in _TURNS[1:]]
+        best = max([first, *turned], key=lambda reading: reading[1])
+        if best[1] > max(presence + 3, _TRUSTED_LOGIT):
+            points, presence = best
+        elif _POSSIBLE_LOGIT < best[1] < _TRUSTED_LOGIT + 3 and _is_frontal(best[0]):
+            # It may be very near. The detector then takes in only its middle, and the mesh may settle on a part.
+            square = mesh.square_around(best[0], _WIDENING[1])
+            wide = max((mesh.settle(view, square.scaled(scale)) for scale in (1, 1.25)), key=lambda reading: reading[1])
+            if wide[1] > _TRUSTED_LOGIT and _widening(wide[0]) > 1:
+                return *wide, _WIDENING[1]
+    if presence > _POSSIBLE_LOGIT and (widening := _widening(points)) > 1:
+        return *mesh.settle(view, mesh.square_around(points, widening)), widening
+    return points, presence, 1.0
 
 
 def _widening(points: Array) -> float:
     """How much wider the mesh should be shown this face. Not a turned one, which is narrow for another reason."""
-    turned = abs(points[33, 2] - points[263, 2]) / np.linalg.norm(points[33] - points[263])
-    return float(np.interp(shape_per_m(points), _WIDENING_PER_M, _WIDENING)) if turned < 0.35 else 1.0
+    return float(np.interp(shape_per_m(points), _WIDENING_PER_M, _WIDENING)) if _is_frontal(points) else 1.0
+
+
+def _is_frontal(points: Array) -> bool:
+    return bool(abs(points[33, 2] - points[263, 2]) < 0.35 * np.linalg.norm(points[33] - points[263]))
 
 
 def _quarter_turns(square: Square) -> int:

@@ -7,13 +7,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from ..fields import grow
+from ..matting import modnet_file
 from ..photo import Array, Box, Photo, display, resize
 from . import mesh
 from .crops import handy_size_px
 from .faces import Face
 from .masks import bounds, rescale, touching
 from .opacity import soften
-from .outline import opinion, snap
+from .outline import opinion, snap, with_modnet
 from .people import own_part, polygon_mask
 from .plate import PlatePlan, plan_plate
 from .wisps import STRAND_REACH, find_wisps
@@ -93,11 +94,15 @@ def _people(
 ) -> tuple[Array, Array, Array]:
     """The belief that each pixel is somebody, and masks of the chosen person and of everybody else."""
     height, width = rgb.shape[:2]
-    probability = opinion(rgb, Box.around(outlines[index], 0, width, height))
+    face = Box.around(outlines[index], 0, width, height)
+    probability, modnet_share = opinion(rgb, face), np.zeros(1, np.float32)
+    if modnet_file.is_ready():
+        probability, modnet_share = with_modnet(rgb, face, probability)
     faces = np.any([polygon_mask(rgb.shape, outline, 0.85) for outline in outlines], 0)
     belief = np.zeros_like(probability)
     box = bounds((probability > 0.2) | faces, eye_px).slices
     belief[box] = snap(rgb[box], probability[box], faces[box], eye_px)
+    belief += modnet_share * (probability - belief)  # its edge is already the picture's
     everybody = (belief > 0.5) | faces
     own = own_part(rgb, everybody, outlines, index, guessed)
     return belief, own, touching(everybody & ~own, faces)

@@ -1,10 +1,11 @@
-"""Where the people are: MediaPipe's opinion from several crops, then pulled onto the picture's own edges."""
+"""Where the people are: MediaPipe's opinion, pulled onto the picture's own edges, or MODNet's."""
 
 import cv2
 import numpy as np
 from scipy.special import expit
 
 from ..fields import signed_distance_px
+from ..matting import modnet
 from ..photo import Array, Box, resize
 from . import evidence
 from .masks import distance_to, touching
@@ -17,6 +18,7 @@ _LOOKS = (
     (2.6, 1.7, 3.2, True, True, 0.8),
     (4.0, 3.0, 10.0, False, False, 0.6),
 )
+_MODNET_LOOK = (2.2, 1.8, 2.6)
 _LIFT = np.rint(255 * np.linspace(0, 1, 256) ** 0.65).astype(np.uint8)
 # Brightness and two doubled colour differences: light and shade vary within one surface more than hue does.
 _VIVID = np.array([(0.3, 0.55, 0.15, 0), (1.3, -1.1, -0.2, 118), (-0.45, -0.85, 1.3, 133)])
@@ -35,16 +37,32 @@ def opinion(rgb: Array, face: Box) -> Array:
     """
     height, width = rgb.shape[:2]
     side = SEGMENTER.side_px
-    centre, size = np.array([face.x + face.width / 2, face.y + face.height / 2]), max(face.width, face.height)
     total, weights = np.zeros((2, height, width), np.float32)
     for across, up, down, mirrored, brightened, weight in _LOOKS:
-        box = Box.around(centre + size * np.array([(-across, -up), (across, down)]), 0, width, height)
+        box = _around(face, across, up, down, width, height)
         crop = resize(rgb[box.slices], side, side)[:, :: -1 if mirrored else 1]
         person = SEGMENTER(lifted(crop) if brightened else crop)[0].reshape(side, side)[:, :: -1 if mirrored else 1]
         fade = weight * np.outer(_fade(box.y, box.height, height), _fade(box.x, box.width, width))
         total[box.slices] += fade * cv2.resize(person, box[2:])
         weights[box.slices] += fade
     return np.asarray(total / np.maximum(weights, 1e-6))
+
+
+def with_modnet(rgb: Array, face: Box, probability: Array) -> tuple[Array, Array]:
+    """The probability with MODNet's matte in its place around this face, and the (h, w) share that is MODNet's."""
+    height, width = rgb.shape[:2]
+    box = _around(face, *_MODNET_LOOK, width, height)
+    matte, share = np.zeros((2, height, width), np.float32)
+    matte[box.slices] = modnet.matte(rgb[box.slices])
+    # It was made for portraits, and can overlook someone in a crowd or in the dark.
+    if matte[_around(face, 0.25, 0.25, 0.25, width, height).slices].mean() > 0.9:
+        share[box.slices] = np.outer(_fade(box.y, box.height, height), _fade(box.x, box.width, width))
+    return probability + share * (matte - probability), share
+
+
+def _around(face: Box, across: float, up: float, down: float, width: int, height: int) -> Box:
+    centre, size = np.array([face.x + face.width / 2, face.y + face.height / 2]), max(face.width, face.height)
+    return Box.around(centre + size * np.array([(-across, -up), (across, down)]), 0, width, height)
 
 
 def _fade(start: int, length: int, limit: int) -> Array:
