@@ -176,6 +176,8 @@ def running_gimp(profile, command=CONSOLE, how="run", **environment):
     need_gimp()
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GIMP3_DIRECTORY", str(profile))
+        if models := environment.get("SUPER_SELFIE_MODELS"):  # installing records it
+            patch.setenv("SUPER_SELFIE_MODELS", models)
         plugin.install()
     with tempfile.TemporaryDirectory(dir="/tmp") as folder, socket.socket(socket.AF_UNIX) as door:
         door.bind(f"{folder}/tests")
