@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from skimage import data
 
 from benchmarks.distance import saved_again, screenshot
 from super_selfie import Box, Edit, Photo, analyse, inspect, render
@@ -80,3 +81,10 @@ def test_a_face_on_a_bar_can_be_selected(portrait_pixels):
     assert len(inspect(photo)) == 1
     portrait = analyse(photo, face=Box(60, 720, 70, 70))
     assert portrait.faces[portrait.chosen[0] - 1].box.y > 700
+
+
+def test_a_face_on_a_bar_is_found_when_the_picture_has_none(portrait_pixels):
+    page = np.pad(data.coffee(), ((700, 0), (0, 0), (0, 0)), constant_values=255)
+    page[200:400, 200:371] = portrait_pixels[::3, ::3]
+    assert picture_in(Photo(page)).y == 700
+    assert [face.box.y < 400 for face in inspect(Photo(page))] == [True]

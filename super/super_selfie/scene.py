@@ -89,7 +89,7 @@ class _Known:
     """A photo's scenes: the plain ones by their turns, and the last few that needed a selection."""
 
     inside: Box
-    plain: dict[int, Scene] = field(default_factory=dict)
+    plain: dict[int, Scene]
     selected: dict[tuple[int, Box], Scene] = field(default_factory=dict)
 
 
@@ -101,16 +101,27 @@ def scene_of(photo: Photo, turns: int = 0, within: Box | None = None) -> Scene:
 
     What such a search finds is kept apart, so that no call depends on those before it.
     """
-    known = _known.get(photo) or _known.setdefault(photo, _Known(picture_in(photo)))
+    known = _known.get(photo) or _known.setdefault(photo, _first_look(photo))
     scene = known.plain.get(turns) or known.plain.setdefault(turns, _search(photo, known.inside, turns))
     if within is None or face_in(scene.faces, scene.from_given(within)) is not None:
         return scene
     if not (selected := known.selected.get((turns, within))):
-        inside = known.inside if _overlap(known.inside, within) > 0.5 else Box(0, 0, photo.width, photo.height)
+        inside = known.inside if _overlap(known.inside, within) > 0.5 else _whole(photo)
         selected = known.selected[turns, within] = _search(photo, inside, turns, within)
     for stale in list(known.selected)[:-KEPT_SELECTIONS]:
         known.selected.pop(stale, None)
     return selected
+
+
+def _first_look(photo: Photo) -> _Known:
+    scene = _search(photo, picture_in(photo), 0)
+    if not scene.faces and scene.inside != _whole(photo):  # the face may stand on what looked like a bar
+        scene = _search(photo, _whole(photo), 0)
+    return _Known(scene.inside, {0: scene})
+
+
+def _whole(photo: Photo) -> Box:
+    return Box(0, 0, photo.width, photo.height)
 
 
 def _search(photo: Photo, inside: Box, turns: int, within: Box | None = None) -> Scene:
