@@ -343,7 +343,7 @@ def test_what_is_not_a_photo_is_named(tmp_path, content, cause):
 
 
 def test_a_missing_file_and_a_folder_are_named(tmp_path):
-    with pytest.raises(SelfieError, match="No such file"):
+    with pytest.raises(SelfieError, match=r"cannot be read.*check its name"):
         read_photo(tmp_path / "a.jpg")
     with pytest.raises(SelfieError, match="folder"):
         read_photo(tmp_path)

@@ -14,12 +14,12 @@ def sandboxed(tmp_path):
 
 
 def test_it_starts_the_server_which_has_the_hosts_folders(sandboxed, portrait_pixels, tmp_path, monkeypatch):
-    pytest.importorskip("torch", reason="only the eg3d engine names the models folder")
     monkeypatch.delenv("SUPER_SELFIE_MODELS", raising=False)
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "host data"))
     with sandboxed() as gimp:
         result = gimp.run(ROTATE, gimp.photo(portrait_pixels), yaw=10.0)
         assert not np.array_equal(gimp.read(result), portrait_pixels)
+        pytest.importorskip("torch", reason="the edit worked, but only the eg3d engine names the models folder")
         assert str(status.models_folder()) in gimp.refusal(ROTATE, result, engine="eg3d")
 
 
