@@ -141,11 +141,71 @@ def test_bad_files_do_not_stop_a_batch():
     inputs = files()
     photos = ["cut.png", "me.png", "wall.jpg", "gone.jpg", "other/me.png"]
     result = call("rotate", *photos, "-o", "out", "--mask", "out", "--yaw", "5", status=1)
-    assert files() - inputs == {"out/me.png", "out/me-mask.png", "out/me-2.png", "out/me-2-mask.png"}
-    cut, wall, gone, count = result.stderr.splitlines()
-    assert "cut.png" in cut and "cut short" in cut and "wall.jpg" in wall and "face" in wall and "gone.jpg" in gone
-    assert count == "3 of 5 photos could not be edited."
+    names = {"me.png", "me-mask.png", "me-2.png", "me-2-mask.png", "wall.jpg", "wall-mask.png"}
+    assert files() - inputs == {f"out/{name}" for name in names}
+    cut, gone = result.stderr.splitlines()
+    assert "cut.png" in cut and "cut short" in cut and "gone.jpg" in gone
+    assert "5 photos: 2 edited, 1 unchanged, 2 failed." in result.stdout
     assert faces("wall.jpg") == []
+    assert "No face" in call("rotate", "wall.jpg", "-o", "alone.jpg", status=1).stderr
+
+
+@pytest.fixture
+def trip(portrait_pixels):
+    """A folder with a near face, two far ones, no face, and what is not a photo."""
+    Path("trip [1]/edits").mkdir(parents=True)
+    with_exif(Image.open("me.png"), "trip [1]/near.JPG", focal_mm=24)
+    with_exif(Image.fromarray(np.hstack([portrait_pixels] * 2)).resize((512, 300)), "trip [1]/far.jpg", focal_mm=200)
+    Image.new("RGB", (300, 300), "teal").save("trip [1]/wall.jpg")
+    for name in ("notes.txt", "._near.JPG", "edits/old.jpg"):
+        Path("trip [1]", name).write_text("not a photo")
+    return Path("trip [1]")
+
+
+def test_a_folder_comes_out_whole_with_one_summary_and_can_be_run_again(trip):
+    report = call("undistort", str(trip), "-o", "out", "--face", "all").stdout
+    same = {path.name: path.read_bytes() == (trip / path.name).read_bytes() for path in Path("out").iterdir()}
+    assert same == {"far.jpg": True, "near.JPG": False, "wall.jpg": True}
+    photos, summary = report.split("3 photos: 1 edited, 2 unchanged.\n")
+    assert photos.count("(copied)") == photos.count("far enough") == 2 and "left as it is" not in photos
+    far, wall = summary.splitlines()
+    assert far.startswith("  far.jpg: A face that is far enough") and wall.startswith("  wall.jpg: No face")
+
+    call("undistort", str(trip), "-o", "out", "--from", "40")
+    assert Path("out/far.jpg").read_bytes() != (trip / "far.jpg").read_bytes()
+    Image.new("RGB", (300, 300), "navy").save("out/wall.jpg")  # no longer a mere copy
+    assert "--overwrite" in call("undistort", str(trip), "-o", "out", status=1).stderr
+    assert "never overwritten" in call("undistort", str(trip), "-o", str(trip), "--overwrite", status=1).stderr
+
+
+def test_wildcards_are_expanded_but_brackets_are_part_of_a_name(trip):
+    Path("m[e].png").write_bytes((trip / "wall.jpg").read_bytes())
+    assert "No face" in call("rotate", "m[e].png", "-o", "a.png", status=1).stderr
+    before = files()
+    assert "1 photo: 1 unchanged." in call("rotate", "trip*/w*", "-o", "out").stdout
+    assert files() - before == {"out/wall.jpg"}
+    assert "need a folder" in call("rotate", "trip*/w*", "-o", "a.png", status=1).stderr
+    assert "was found in *.heic" in call("rotate", "*.heic", "-o", "out", status=1).stderr
+
+
+def test_the_sheet_shows_each_photo_before_and_after(trip, portrait_pixels):
+    cv2.imwrite(str(trip / "x deep grey.png"), portrait_pixels[..., 1].astype(np.uint16) * 257)
+    (trip / "z cut.jpg").write_bytes(b"\xff\xd8")
+    words = "undistort", str(trip), "-o", "out", "--sheet"
+    call(*words, "sheet.png", status=1)
+    sheet = pixels("sheet.png").astype(int)
+    tops_and_lefts = [(12 + 452 * (index // 2), 12 + 814 * (index % 2)) for index in range(5)]
+    far, near, wall, grey, cut = (sheet[top : top + 400, left : left + 802] for top, left in tops_and_lefts)
+    assert np.abs(wall - (0, 128, 128)).mean() < 3 and cut.std() == 0 and 60 < grey.mean() < 160
+    for cell, differs in ((far, False), (near, True)):
+        width = (cell[-1, :400] != 48).any(1)[::-1].nonzero()[0].max() + 1
+        assert (np.abs(cell[:, 400 - width : 400] - cell[:, 402 : 402 + width]).mean() > 1) == differs
+
+    call("rotate", "me.png", "-o", "a.png", "--sheet", "sheet.png")
+    assert pixels("sheet.png").shape == (464, 826, 3)
+    assert "for the sheet" in call(*words, "me.png", status=1).stderr
+    assert "never overwritten" in call(*words, str(trip / "wall.jpg"), "--overwrite", status=1).stderr
+    assert "another output" in call(*words, "out/wall.jpg", status=1).stderr
 
 
 def test_no_photo_is_replaced_unasked_and_a_command_can_be_run_again(monkeypatch):

@@ -71,6 +71,7 @@ def edit_options(command: Command) -> Command:
             "--face", type=face_choice, metavar="N|all", help="Which face, from 1.  [default: the largest editable]"
         ),
         click.option("--mask", metavar="FILE", help="Also write the mask: white from the photo, black filled in."),
+        click.option("--sheet", type=FILE, metavar="FILE", help="Also write a contact sheet, before and after."),
         click.option(
             "--reference",
             "references",
@@ -123,7 +124,10 @@ def commands() -> None:
     "--strength", type=float, default=100, show_default=True, metavar="PERCENT", help="How much to correct, 0 to 100."
 )
 def undistort(to_cm: float | None, strength: float, **options: Any) -> None:
-    """Make a selfie look as if taken from farther away."""
+    """Make a selfie look as if taken from farther away.
+
+    PHOTO is a file, a folder or a pattern such as "*.jpg".
+    """
     _edit(Edit.undistort(to_cm, strength / 100), **options)
 
 
@@ -150,7 +154,10 @@ def rotate(
     with_body: bool,
     **options: Any,
 ) -> None:
-    """Turn the head."""
+    """Turn the head.
+
+    PHOTO is a file, a folder or a pattern such as "*.jpg".
+    """
     _edit(Edit(to_cm, yaw, pitch, roll, absolute, with_body), **options)
 
 

@@ -7,25 +7,53 @@ import traceback
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TextIO
+from typing import TYPE_CHECKING, TextIO
 
+import numpy as np
 from tqdm import tqdm
 
 import super_selfie
-from super_selfie.errors import SelfieError
-from super_selfie.photo import Photo
+from super_selfie.errors import NoFaceError, SelfieError
+from super_selfie.photo import Box, Photo
 from super_selfie.progress import Progress
 from super_selfie.records import FaceInfo, Rendering
 
 from . import system
-from .cli_report import edit_summary, shown
+from .cli_report import EDITED, FAILED, UNCHANGED, batch_summary, edit_summary, said_once
 from .cli_request import Lens, Request
 from .files import PhotoFile, encode, losses, read_photo
-from .files_outputs import Task, write_outputs
+from .files_inputs import shown
+from .files_outputs import FORMATS, Task, write_outputs, write_sheet
 from .files_stamp import Role
 
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+    from .cli_sheet import Sheet
+
 ANALYSIS_SHARE = 0.6  # of one photo's stretch of the progress bar
+
+
+@dataclass(frozen=True)
+class _Edited:
+    """faces: the boxes of the chosen ones. lines: what was done to them. notes: what may hold for other photos too."""
+
+    rendering: Rendering
+    faces: Sequence[Box]
+    lines: Sequence[str]
+    notes: Sequence[str]
+
+
+@dataclass(frozen=True)
+class _Saved:
+    """pair: the contact sheet's thumbnails."""
+
+    outcome: str
+    lines: Sequence[str]
+    notes: Sequence[str]
+    pair: Sequence["Image"]
 
 
 def _load_library_meanwhile() -> None:
@@ -68,40 +96,51 @@ def faces_in(path: Path, lens: Lens) -> tuple[FaceInfo, ...]:
         return super_selfie.inspect(photo, from_cm=lens.from_cm, focal_mm=lens.focal_mm)
 
 
-def _edit(
-    request: Request, photo: Photo, references: dict[str, Photo], progress: Progress
-) -> tuple[Rendering, list[str]]:
-    """The result, and what to tell the user about it."""
-    portrait = super_selfie.analyse(
-        photo,
-        face=request.face,
-        from_cm=request.lens.from_cm,
-        focal_mm=request.lens.focal_mm,
-        references=references,
-        engine=request.engine,
-        steps=request.steps,
-        progress=lambda share, stage: progress(share * ANALYSIS_SHARE, stage),
-    )
+def _edit(request: Request, photo: Photo, references: dict[str, Photo], progress: Progress) -> _Edited:
+    try:
+        portrait = super_selfie.analyse(
+            photo,
+            face=request.face,
+            from_cm=request.lens.from_cm,
+            focal_mm=request.lens.focal_mm,
+            references=references,
+            engine=request.engine,
+            steps=request.steps,
+            progress=lambda share, stage: progress(share * ANALYSIS_SHARE, stage),
+        )
+    except NoFaceError as error:
+        if not request.is_batch:
+            raise
+        untouched = Rendering(photo.pixels, np.full(photo.pixels.shape[:2], 255, np.uint8))
+        return _Edited(untouched, [], [], [str(error)])
     rendering = super_selfie.render(
         portrait,
         request.edit,
         progress=lambda share, stage: progress(ANALYSIS_SHARE + share * (1 - ANALYSIS_SHARE), stage),
     )
-    lines = edit_summary(portrait.faces, portrait.chosen, request.edit)
-    if request.engine != "head":
-        lines.append(f"Engine: {portrait.engine}.")
-    return rendering, [*lines, *portrait.notes, *rendering.notes]
+    engine = [] if request.engine == "head" else [f"Engine: {portrait.engine}."]
+    return _Edited(
+        rendering,
+        [portrait.faces[number - 1].box for number in portrait.chosen],
+        edit_summary(portrait.faces, portrait.chosen, request.edit),
+        said_once([*engine, *portrait.notes, *rendering.notes]),
+    )
 
 
-def _save(task: Task, file: PhotoFile, rendering: Rendering, lines: list[str]) -> str:
-    """Write the task's files, and return the report."""
+def _save(task: Task, file: PhotoFile, edited: _Edited, may_copy: bool, sheet: "Sheet | None") -> _Saved:
+    rendering = edited.rendering
+    unchanged = all(map(np.array_equal, rendering.picture, file.photo.pixels))  # by rows, to stop at the first change
+    copied = unchanged and may_copy and task.photo.suffix.lower() in FORMATS
     with _about(task.photo):
-        encoded: dict[Role, bytes] = {"result": encode(rendering.picture, task.result, file, rendering.focal_mm)}
+        result = task.photo.read_bytes() if copied else encode(rendering.picture, task.result, file, rendering.focal_mm)
+        encoded: dict[Role, bytes] = {"result": result}
         if task.mask:
             encoded["mask"] = encode(rendering.mask, task.mask, role="mask")
+        pair = sheet.pair(file, rendering.picture, edited.faces) if sheet else []
         write_outputs(task, encoded)
-    heading = f"{shown(task.photo)} -> {', '.join(map(shown, task.outputs.values()))}"
-    return "\n  ".join([heading, *lines, *losses(file, task.result)])
+    heading = f"{shown(task.photo)} -> {', '.join(map(shown, task.outputs.values()))}{' (copied)' * copied}"
+    notes = [*edited.notes, *([] if copied else losses(file, task.result))]
+    return _Saved(UNCHANGED if unchanged else EDITED, [heading, *edited.lines], notes, pair)
 
 
 class _Batch:
@@ -111,8 +150,15 @@ class _Batch:
     """
 
     def __init__(self, request: Request, pool: ThreadPoolExecutor, count: int) -> None:
-        self.request, self.pool, self.failures = request, pool, 0
-        self.saving: Future[str] | None = None
+        self.request, self.pool = request, pool
+        self.outcomes: list[str] = []
+        self.notes: dict[str, list[Path]] = {}
+        self.saving: tuple[Task, Future[_Saved]] | None = None
+        self.sheet: Sheet | None = None
+        if request.sheet:
+            from . import cli_sheet
+
+            self.sheet = cli_sheet.Sheet(count)
         self.references = {}
         for path in request.references:
             with _about(path):
@@ -121,34 +167,44 @@ class _Batch:
 
     def edit(self, index: int, task: Task, decoding: Future[PhotoFile]) -> None:
         def progress(share: float, stage: str) -> None:
-            if self.saving and self.saving.done():
+            if self.saving and self.saving[1].done():
                 self.finish_saving()
             self.bar.n = index + min(share, 1)
             self.bar.set_description_str(f"{shown(Path(task.photo.name))}: {stage}")
 
-        with self._reporting():
+        with self._reporting(task):
             try:
                 with _about(task.photo):
                     progress(0, "Reading")
                     file = decoding.result()
-                    rendering, lines = _edit(self.request, file.photo, self.references, progress)
+                    edited = _edit(self.request, file.photo, self.references, progress)
             finally:
                 self.finish_saving()  # keeps the reports in order
-            self.saving = self.pool.submit(_save, task, file, rendering, lines)
+            self.saving = task, self.pool.submit(_save, task, file, edited, self.request.is_batch, self.sheet)
 
     def finish_saving(self) -> None:
-        saving, self.saving = self.saving, None
-        with self._reporting():
-            if saving:
-                _report(saving.result(), sys.stdout)
+        if not self.saving:
+            return
+        (task, saving), self.saving = self.saving, None
+        with self._reporting(task):
+            saved = saving.result()
+            _report("\n  ".join([*saved.lines, *([] if self.request.is_batch else saved.notes)]), sys.stdout)
+            for note in saved.notes:
+                self.notes.setdefault(note, []).append(task.photo)
+            self._count(task, saved.outcome, saved.pair)
 
     @contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _reporting(self, task: Task) -> Iterator[None]:
         try:
             yield
         except SelfieError as error:
-            self.failures += 1
             _report(f"Error: {error}", sys.stderr)
+            self._count(task, FAILED)
+
+    def _count(self, task: Task, outcome: str, pair: Sequence["Image"] = ()) -> None:
+        self.outcomes.append(outcome)
+        if self.sheet:
+            self.sheet.add(f"{shown(Path(task.photo.name))}\n{outcome}", pair)
 
 
 def run(request: Request, tasks: Sequence[Task]) -> bool:
@@ -164,6 +220,8 @@ def run(request: Request, tasks: Sequence[Task]) -> bool:
                     upcoming = pool.submit(read_photo, tasks[index + 1].photo)
                 batch.edit(index, task, decoding)
             batch.finish_saving()
-    if batch.failures and len(tasks) > 1:
-        _report(f"{batch.failures} of {len(tasks)} photos could not be edited.", sys.stderr)
-    return not batch.failures
+    if request.is_batch:
+        _report(batch_summary(batch.outcomes, batch.notes), sys.stdout)
+    if request.sheet and batch.sheet:
+        write_sheet(request.sheet, batch.sheet.encoded(request.sheet), tasks)
+    return FAILED not in batch.outcomes

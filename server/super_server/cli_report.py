@@ -1,18 +1,18 @@
 """What the command line prints about photos and faces."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from super_selfie.edit import Edit
 from super_selfie.records import FaceInfo
 
+from .files_inputs import shown
+
 SOURCES = {"given": "as given", "focal": "from the given focal length", "exif": "from Exif", "estimate": "estimated"}
-
-
-def shown(path: Path) -> str:
-    """A file name as text: a newline or a terminal's escape code in it is spelled out."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(path))
+EDITED, UNCHANGED, FAILED = "edited", "unchanged", "failed"
+FAR_ENOUGH = "far enough"
+FAR_ADVICE = "A face that is far enough is left as it is; if its distance is wrong, give the right one with --from."
 
 
 def _distance(face: FaceInfo) -> str:
@@ -22,15 +22,32 @@ def _distance(face: FaceInfo) -> str:
 
 
 def edit_summary(faces: Sequence[FaceInfo], chosen: Sequence[int], edit: Edit) -> list[str]:
-    """A line for each edited face: which one it is, and the distances used."""
+    """A line for each chosen face: which one it is, and the distances used."""
     lines = []
     for number in chosen:
         face = faces[number - 1]
         line = f"Face {number} of {len(faces)}: {_distance(face)}"
         if face.distance_cm and (new_cm := edit.new_distance_cm(face.distance_cm)) != face.distance_cm:
             line += f", now seen from {new_cm:.0f} cm"
+        elif edit.only_farther and edit.strength:
+            line += f", {FAR_ENOUGH}"
         lines.append(f"{line}.")
     return lines
+
+
+def said_once(notes: Iterable[str]) -> list[str]:
+    """The library has a note for each face that is far enough; `edit_summary` has named those faces already."""
+    return list(dict.fromkeys(FAR_ADVICE if FAR_ENOUGH in note else note for note in notes))
+
+
+def batch_summary(outcomes: Sequence[str], notes: Mapping[str, Sequence[Path]]) -> str:
+    """How many photos had each outcome, then each note with the photos that it is about."""
+    counts = ", ".join(f"{outcomes.count(each)} {each}" for each in (EDITED, UNCHANGED, FAILED) if each in outcomes)
+    lines = [f"{len(outcomes)} photo{'s' * (len(outcomes) != 1)}: {counts}."]
+    for note, photos in notes.items():
+        names = "Every photo" if len(photos) == len(outcomes) else ", ".join(shown(Path(p.name)) for p in photos)
+        lines.append(f"{names}: {note}")
+    return "\n  ".join(lines)
 
 
 def _rounded(value: float | None) -> float | None:

@@ -1,12 +1,14 @@
 """What `undistort` and `rotate` were asked to do, checked before anything slow is loaded."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
 from super_selfie.edit import DISTANCE_RANGE_CM, FOCAL_RANGE_MM, MAX_YAW_DEG, Edit, check_range
 from super_selfie.errors import SelfieError
 
+from .files_inputs import photos_in
 from .files_outputs import Task, plan
 
 
@@ -31,6 +33,7 @@ class Request:
     photos: tuple[Path, ...]
     out: str
     mask: str | None
+    sheet: Path | None
     overwrite: bool
     face: int | Literal["all"] | None
     references: tuple[Path, ...]
@@ -41,5 +44,14 @@ class Request:
         if not self.references:
             check_range("yaw without a --reference", self.edit.yaw_deg, -MAX_YAW_DEG, MAX_YAW_DEG, "degrees")
 
+    @cached_property
+    def _found(self) -> tuple[Path, ...]:
+        return tuple(path for typed in self.photos for path in photos_in(typed))
+
+    @property
+    def is_batch(self) -> bool:
+        """Several photos, or a folder or pattern that may hold any number."""
+        return self._found != self.photos[:1]
+
     def tasks(self) -> list[Task]:
-        return plan(self.photos, self.out, self.mask, self.references, self.overwrite)
+        return plan(self._found, self.out, self.mask, self.references, self.overwrite, self.sheet, self.is_batch)

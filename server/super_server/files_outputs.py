@@ -1,5 +1,6 @@
 """Where results go, and writing them whole or not at all. Standard library only, so that mistakes show at once."""
 
+import filecmp
 import os
 import secrets
 import stat
@@ -47,15 +48,25 @@ def format_of(path: Path) -> str:
 
 
 def plan(
-    photos: Sequence[Path], out: str, mask: str | None, references: Sequence[Path] = (), overwrite: bool = False
+    photos: Sequence[Path],
+    out: str,
+    mask: str | None,
+    references: Sequence[Path] = (),
+    overwrite: bool = False,
+    sheet: Path | None = None,
+    batch: bool = False,
 ) -> list[Task]:
     """Name every output, each its own file and none an input. `out` and `mask` are as the user typed them."""
     names = [path.name if path.suffix.lower() in FORMATS else f"{path.stem}.png" for path in photos]
     taken: set[str] = set()
-    results = _place(out, names, taken)
-    masks = _place(mask, [f"{path.stem}-mask.png" for path in results], taken) if mask else []
+    results = _place(out, names, taken, batch)
+    masks = _place(mask, [f"{path.stem}-mask.png" for path in results], taken, batch) if mask else []
+    if sheet:
+        format_of(sheet)
+        if not _claim(sheet, taken):
+            raise SelfieError(f"{sheet} is the name of another output; give the sheet another name.")
     inputs = {_identity(path) for path in (*photos, *references)} - {None}
-    for path in (*results, *masks):
+    for path in (*results, *masks, *([sheet] if sheet else [])):
         if _identity(path) in inputs:
             raise SelfieError(f"{path} is an input, and inputs are never overwritten; choose another output.")
     tasks = [
@@ -63,18 +74,20 @@ def plan(
         for i, photo in enumerate(photos)
     ]
     for task in tasks:
-        _check_replaceable(task)
+        _check_replaceable(task.outputs, overwrite, task.photo)
+    if sheet:
+        _check_replaceable({"sheet": sheet}, overwrite)
     return tasks
 
 
-def _check_replaceable(task: Task) -> None:
-    for role, path in task.outputs.items():
-        if not task.overwrite and (reason := _why_to_keep(path, role)):
+def _check_replaceable(outputs: Mapping[Role, Path], overwrite: bool, photo: Path | None = None) -> None:
+    for role, path in outputs.items():
+        if not overwrite and (reason := _why_to_keep(path, role, photo if role == "result" else None)):
             raise SelfieError(f"{path} {reason}; choose another name for the {role}, or give --overwrite.")
 
 
-def _why_to_keep(path: Path, role: Role) -> str | None:
-    """None where nothing would be lost: no file, an empty one, or an earlier output that nobody has touched."""
+def _why_to_keep(path: Path, role: Role, photo: Path | None) -> str | None:
+    """None where nothing would be lost: no file, an empty one, an untouched earlier output, or a copy of `photo`."""
     if not _identity(path):
         return None
     file = Path(os.path.realpath(path))
@@ -84,18 +97,20 @@ def _why_to_keep(path: Path, role: Role) -> str | None:
     with suppress(OSError):
         if stat.S_ISREG(status.st_mode) and (not status.st_size or role_of(file.read_bytes()) == role):
             return None
+        if photo and filecmp.cmp(photo, file, shallow=False):
+            return None
     return f"exists, and is not an unchanged {role} of SUPER Selfie"
 
 
-def _place(typed: str, names: Sequence[str], taken: set[str]) -> list[Path]:
+def _place(typed: str, names: Sequence[str], taken: set[str], batch: bool) -> list[Path]:
     """`typed` itself if it is a file; else the names in that folder, numbered where they would clash."""
     target = Path(typed)
     if typed.endswith(("/", os.sep)) or os.path.isdir(target):  # noqa: PTH112 - Path.is_dir raises for a long name
         return [_claim_in_folder(target / name, taken) for name in names]
-    if len(names) > 1:
+    if batch or len(names) > 1:
         if target.suffix.lower() in FORMATS or _identity(target):
             raise SelfieError(f"Several photos need a folder to go to, and {target} is the name of a file.")
-        return _place(f"{typed}/", names, taken)
+        return _place(f"{typed}/", names, taken, batch)
     format_of(target)
     if not _claim(target, taken):
         raise SelfieError(f"The result and its mask cannot both be {target}; give the mask another name.")
@@ -124,8 +139,14 @@ def _identity(path: Path) -> tuple[int, int] | None:
 
 
 def write_outputs(task: Task, encoded: Mapping[Role, bytes]) -> None:
-    _check_replaceable(task)  # again: in a long batch, a file may have been saved there meanwhile
+    # Again: in a long batch, a file may have been saved there meanwhile.
+    _check_replaceable(task.outputs, task.overwrite, task.photo)
     write_files({path: encoded[role] for role, path in task.outputs.items()}, (task.photo, *task.references))
+
+
+def write_sheet(path: Path, content: bytes, tasks: Sequence[Task]) -> None:
+    _check_replaceable({"sheet": path}, tasks[0].overwrite)
+    write_files({path: content}, [source for task in tasks for source in (task.photo, *task.references)])
 
 
 def write_files(contents: Mapping[Path, bytes], sources: Sequence[Path] = ()) -> None:

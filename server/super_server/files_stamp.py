@@ -8,9 +8,9 @@ import struct
 import zlib
 from typing import Literal
 
-Role = Literal["result", "mask"]
+Role = Literal["result", "mask", "sheet"]
 
-STAMP = re.compile(rb"SUPER Selfie (result|mask) +([0-9a-f]{8})")
+STAMP = re.compile(rb"SUPER Selfie (result|mask|sheet) +([0-9a-f]{8})")
 CHUNK_CRC_BYTES = 4  # what follows the stamp in a PNG depends on it, so the checksum skips that much
 
 
