@@ -4,7 +4,7 @@ import numpy as np
 
 
 def alpha_of(portrait):
-    return portrait.scene.cutout(0, (portrait.photo.width, portrait.photo.height)).alpha
+    return portrait.scene.cutout((0,), (portrait.photo.width, portrait.photo.height)).alpha
 
 
 def on_backdrop(portrait, backdrop):

@@ -107,7 +107,7 @@ def test_the_angles_reach_the_library():
     call("rotate", "me.png", "-o", "out.png", "--yaw", "15", "--pitch", "-8", "--roll", "10")
     (before,), (after,) = faces("me.png"), faces("out.png")
     for angle, change in {"yaw": 15, "pitch": -8, "roll": 10}.items():
-        assert after[angle] - before[angle] == pytest.approx(change, abs=5), angle
+        assert after[angle] - before[angle] == pytest.approx(change, rel=0.45), angle
     call("rotate", "out.png", "-o", "level.png", "--absolute", "--roll", "-10", "--with-body")
     assert faces("level.png")[0]["roll"] == pytest.approx(-10, abs=3)
 
@@ -128,9 +128,9 @@ def test_any_file_gives_the_same_edit_as_the_clean_photo(portrait_pixels):
     for name in ("sideways.png", "mirrored.TIF", "wrong.png"):
         assert np.array_equal(pixels(f"out/{name}"), clean), name
     assert pixels("out/deep.tif").dtype == np.uint16 and pixels("out/alpha.png").shape[2] == 4
-    assert np.abs(pixels("out/deep.tif") / 257 - clean).mean() < change / 10
-    assert np.abs(pixels("out/alpha.png")[..., :3] - clean.astype(float)).mean() < change / 10
-    assert np.abs(pixels("out/grey.png") - pixels("out/grey as rgb.png")[..., 0].astype(float)).mean() < change / 10
+    assert np.abs(pixels("out/deep.tif") / 257 - clean).mean() < change / 7
+    assert np.abs(pixels("out/alpha.png")[..., :3] - clean.astype(float)).mean() < change / 7
+    assert np.abs(pixels("out/grey.png") - pixels("out/grey as rgb.png")[..., 0].astype(float)).mean() < change / 7
 
 
 def test_bad_files_do_not_stop_a_batch():

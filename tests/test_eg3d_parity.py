@@ -10,6 +10,7 @@ pytest.importorskip("torch")
 
 import torch
 
+from super_selfie import SelfieError
 from super_selfie.eg3d import checkpoints, encoder, status, volume
 from super_selfie.eg3d.generator import Generator
 from super_selfie.eg3d.volume import Rays, Sampling
@@ -140,3 +141,12 @@ def test_tiny_checkpoint_is_read_exactly_and_draws_its_golden(shared):
     close(raw.features[:, :3, ::3, ::3], golden["raw_s3"])
     close(raw.distance[::3, ::3], golden["depth_s3"])
     close(generator.enlarge(raw.features, ws)[..., ::7, ::7], golden["image_s7"])
+
+
+def test_a_checkpoint_with_other_planes_is_refused(shared, tmp_path):
+    published, fixed = (
+        np.eye(3, dtype="<f4")[[0, 1, 2, 0, 2, 1, *third]].tobytes() for third in ([2, 0, 1], [2, 1, 0])
+    )
+    (tmp_path / "fixed.pkl").write_bytes((shared / "eg3d/tiny_eg3d.pkl").read_bytes().replace(published, fixed))
+    with pytest.raises(SelfieError, match="fixed_triplanes"):
+        checkpoints.read_generator(tmp_path / "fixed.pkl")

@@ -124,7 +124,8 @@ def test_of_two_touching_heads_only_the_chosen_one_is_taken(shared):
     portrait = analyse(photo, from_cm=45)
     his, hers = portrait.faces
     assert "profile" in his.refusal and hers.distance_cm == pytest.approx(45)
-    matte = resize(portrait.scene.separation(1).matte, photo.width, photo.height)
+    separation = portrait.scene.separation(1)
+    matte = resize(separation.matte * (1 - separation.others), photo.width, photo.height)
     assert matte[Box(1000, 350, 220, 250).slices].max() == 0 and matte[Box(1400, 600, 100, 150).slices].min() == 1
 
 
@@ -158,7 +159,20 @@ def test_a_face_is_chosen_by_any_whole_number_or_any_four(portrait_pixels):
 
 @pytest.mark.parametrize(
     "face",
-    [(1, 2), (0.5, 0, 9, 9), (0, 0, 0, 9), (0, 0, 10**30, 9), "first", "1", 1.0, True, {1}, np.ones(4), b"abcd"],
+    [
+        (1, 2),
+        (0.5, 0, 9, 9),
+        (0, 0, 0, 9),
+        (0, 0, 10**30, 9),
+        "first",
+        "1",
+        1.0,
+        True,
+        set(),
+        {"1"},
+        np.ones(4),
+        b"abcd",
+    ],
     ids=repr,
 )
 def test_any_other_choice_of_face_is_refused_in_a_sentence(portrait_pixels, face):

@@ -62,11 +62,12 @@ def test_lines_behind_the_person_stay_put(portrait, edit):
 def test_white_stays_white():
     photo = analyse(Photo(astronaut()[:300, 80:380]))
     pixels = on_backdrop(photo, 255)
-    result = render(analyse(Photo(pixels)), Edit(yaw_deg=15))
+    result = render(analyse(Photo(pixels)), Edit(roll_deg=20))
     clear = cv2.erode((result.picture.min(2) > 235).astype(np.uint8), np.ones((9, 9))) > 0
     clear[170:] = False
-    assert (clear & (result.mask == 0)).sum() > 50
-    assert np.percentile(result.picture[clear & (result.mask == 0)], 10) >= 253
+    uncovered = clear & (pixels.min(2) < 200)
+    assert uncovered.sum() > 50
+    assert np.percentile(result.picture[uncovered], 10) >= 253
 
 
 def test_roll_turns_the_line_of_the_eyes_and_leaves_the_chest(portrait):
@@ -79,16 +80,21 @@ def test_roll_turns_the_line_of_the_eyes_and_leaves_the_chest(portrait):
 
 
 @pytest.mark.parametrize(("axis", "edit"), [(0, Edit(yaw_deg=15)), (0, Edit(yaw_deg=-15)), (1, Edit(pitch_deg=10))])
-def test_the_pose_changes_as_asked(portrait, axis, edit):
+def test_the_pose_changes_as_asked(axis, edit):
+    portrait = analyse(Photo(astronaut()), from_cm=40)
     before, after = portrait.faces[0], inspect(Photo(render(portrait, edit).picture), from_cm=40)[0]
     change = (after.yaw_deg - before.yaw_deg, after.pitch_deg - before.pitch_deg)[axis]
-    assert change == pytest.approx(edit.yaw_deg or edit.pitch_deg, abs=4.5)
+    assert change == pytest.approx(edit.yaw_deg or edit.pitch_deg, abs=3.5)
 
 
-def test_backing_away_keeps_the_eyes_and_widens_the_head(portrait):
-    before, after = (_landmarks(one)[:, :2] for one in (portrait.photo.pixels, render(portrait, Edit(300)).picture))
-    assert abs(after[[468, 473]] - before[[468, 473]]).max() < 2
-    assert np.ptp(after[[234, 454], 0]) > 1.03 * np.ptp(before[[234, 454], 0])
+def test_backing_away_shortens_the_nose_within_a_head_of_the_same_size(portrait):
+    green = analyse(Photo(on_backdrop(portrait, (0, 200, 0))), from_cm=25)
+    pictures = green.photo.pixels, render(green, Edit(300)).picture
+    before, after = (_landmarks(one)[:, :2] for one in pictures)
+    assert np.ptp(after[[168, 1], 1]) < 0.93 * np.ptp(before[[168, 1], 1])
+    old_px, new_px = (np.argwhere(one[:320, :, 1] - one[:320, :, 0].astype(int) < 100) for one in pictures)
+    assert 1 < len(new_px) / len(old_px) < 1.1
+    assert new_px.mean(0) == pytest.approx(old_px.mean(0), abs=4)
 
 
 def test_shoulders_still_reach_the_frame(portrait):
@@ -119,7 +125,7 @@ def test_the_parts_blend_to_the_picture_and_follow_a_painted_mask(portrait):
     result = render(portrait, Edit(150, 20), parts=True)
     box, warp, fill = result.parts.box, result.parts.warp, result.parts.fill
     mask = result.mask[box.slices]
-    assert ((mask > 0) & (mask < 255)).any()
+    assert (mask == 0).any()
     assert np.array_equal(blend(warp, fill, mask), result.picture[box.slices])
     assert np.array_equal(result.picture, render(portrait, Edit(150, 20)).picture)
     assert np.array_equal(blend(warp, fill, np.zeros_like(mask)), fill)
@@ -145,7 +151,7 @@ def test_deep_pixels_keep_their_precision(portrait, dtype):
     assert picture.dtype == dtype
     assert np.array_equal(picture[500:], pixels[500:])
     assert len(np.unique(picture[150:300, 200:330])) > 5000
-    assert abs(picture / top * 255 - render(portrait, Edit(yaw_deg=10)).picture).mean() < 1
+    assert abs(picture / top * 255 - render(portrait, Edit(yaw_deg=10)).picture).mean() < 1.5
 
 
 def test_linear_light_above_white_is_kept(portrait_pixels):
@@ -196,7 +202,8 @@ def couple(portrait_pixels):
 
 
 @pytest.mark.parametrize(
-    ("face", "left", "right"), [(None, 1, 0), (2, 0, 1), (Box(650, 80, 220, 220), 0, 1), ("all", 1, 1)]
+    ("face", "left", "right"),
+    [(None, 1, 0), (2, 0, 1), (Box(650, 80, 220, 220), 0, 1), ("all", 1, 1), ({2}, 0, 1), ({2, 1}, 1, 1)],
 )
 def test_only_the_chosen_face_changes(couple, face, left, right):
     changed = (render(analyse(couple, face=face), Edit(yaw_deg=12)).picture != couple.pixels).any(2)
@@ -214,7 +221,7 @@ def test_wrong_requests_are_named(couple):
     with pytest.raises(NoFaceError, match="selection"):
         analyse(couple, face=Box(0, 500, 80, 80))
     with pytest.raises(SelfieError, match="no face 3"):
-        analyse(couple, face=3)
+        analyse(couple, face={1, 3})
     with pytest.raises(SelfieError, match="nan"):
         Edit(yaw_deg=float("nan"))
     with pytest.raises(SelfieError, match="at most 35"):

@@ -17,7 +17,10 @@ places = st.tuples(st.floats(-12, 12), st.floats(-12, 12), st.floats(22, 200))
 
 CAMERA = Camera(1000.0, (399.5, 299.5), 800, 600)
 AHEAD = Pose(np.eye(3), np.array([0.0, 0.0, 30.0]))
-ONE = np.array(1.0)
+
+
+def moved_px(motion, point_cm):
+    return motion.seen_px(motion.turned_cm(point_cm, np.array(1.0)))
 
 
 def test_a_lens_is_measured_along_the_diagonal():
@@ -54,9 +57,9 @@ def test_angles_are_read_against_the_line_to_the_eyes(angles_deg, eyes_cm):
 
 def test_backing_away_by_hand():
     # From 30 to 150 cm the focal length goes from 1000 to 5000; a point 10 cm behind the eyes grows by 40/160 * 5.
-    motion = plan(CAMERA, AHEAD, Edit(150), 35)
+    motion = plan(CAMERA, AHEAD, Edit(150))
     assert motion.new_camera.focal_px == pytest.approx(5000)
-    assert motion.apply(np.array([8.0, 0, 40]), ONE)[0] == pytest.approx([399.5 + 250, 299.5])
+    assert moved_px(motion, np.array([8.0, 0, 40])) == pytest.approx([399.5 + 250, 299.5])
 
 
 @seeded
@@ -64,10 +67,10 @@ def test_backing_away_by_hand():
 def test_a_new_distance_keeps_the_eyes_in_place_and_the_pose(angles_deg, eyes_cm, distance_cm):
     eyes_cm = np.array(eyes_cm)
     pose = Pose(aim(eyes_cm) @ turn(*angles_deg), eyes_cm)
-    motion = plan(CAMERA, pose, Edit(distance_cm), 35)
+    motion = plan(CAMERA, pose, Edit(distance_cm))
     assert motion.new_pose.distance_cm == pytest.approx(distance_cm)
     assert motion.new_pose.angles_deg == pytest.approx(angles_deg, abs=1e-5)
-    assert motion.apply(eyes_cm, ONE)[0] == pytest.approx(CAMERA.project(eyes_cm))
+    assert moved_px(motion, eyes_cm) == pytest.approx(CAMERA.project(eyes_cm))
 
 
 @seeded
@@ -75,10 +78,10 @@ def test_a_new_distance_keeps_the_eyes_in_place_and_the_pose(angles_deg, eyes_cm
 def test_the_moved_points_agree_with_the_new_pose(angles_deg, eyes_cm, with_body):
     eyes_cm = np.array(eyes_cm)
     pose = Pose(aim(eyes_cm) @ turn(*angles_deg), eyes_cm)
-    motion = plan(CAMERA, pose, Edit(120, 20, -10, 15, with_body=with_body), 35)
+    motion = plan(CAMERA, pose, Edit(120, 20, -10, 15, with_body=with_body))
     nose_cm = np.array([0.0, 4.0, -3.0])
     expected_px = motion.new_camera.project(motion.new_pose.to_camera(nose_cm))
-    assert motion.apply(pose.to_camera(nose_cm), ONE)[0] == pytest.approx(expected_px, abs=0.01)
+    assert moved_px(motion, pose.to_camera(nose_cm)) == pytest.approx(expected_px, abs=0.01)
 
 
 @seeded
@@ -86,23 +89,39 @@ def test_the_moved_points_agree_with_the_new_pose(angles_deg, eyes_cm, with_body
 def test_the_camera_sees_the_asked_turn_though_the_eyes_move(angles_deg, eyes_cm, distance_cm):
     eyes_cm = np.array(eyes_cm)
     pose = Pose(aim(eyes_cm) @ turn(*angles_deg), eyes_cm)
-    motion = plan(CAMERA, pose, Edit(distance_cm, 20, -10), 35)
+    motion = plan(CAMERA, pose, Edit(distance_cm, 20, -10))
     moved = Pose(motion.aim @ motion.new_pose.rotation, motion.aim @ motion.new_pose.eyes_cm)
     assert moved.angles_deg == pytest.approx(np.add(angles_deg, (20, -10, 0)), abs=0.2)
 
 
 def test_absolute_angles_leave_the_others_alone():
     pose = Pose(turn(20, -8, 5), AHEAD.eyes_cm)
-    motion = plan(CAMERA, pose, Edit(yaw_deg=0, absolute=True, with_body=True), 35)
+    motion = plan(CAMERA, pose, Edit(yaw_deg=0, absolute=True, with_body=True))
     assert motion.new_pose.angles_deg == pytest.approx((20 - read_angles_deg(pose)[0], -8, 5), abs=1e-6)
+    assert motion.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("angles_deg", "references", "change_deg"),
+    [((0, 30, 0), False, (0, -25, 0)), ((45, 0, 0), False, (-18, 0, 0)), ((55, 0, 0), True, (-45, 0, 0))],
+)
+def test_facing_the_camera_goes_as_far_as_the_limit_and_says_so(angles_deg, references, change_deg):
+    pose = Pose(turn(*angles_deg), AHEAD.eyes_cm)
+    motion = plan(CAMERA, pose, Edit(None, 0, 0, 0, absolute=True, with_body=True), references)
+    assert motion.new_pose.angles_deg == pytest.approx(np.add(angles_deg, change_deg), abs=1e-5)
+    (note,) = motion.notes
+    assert f"changed by {-min(change_deg)} of the" in note
+
+
+def test_a_turn_past_the_limit_is_refused():
     with pytest.raises(SelfieError, match="yaw by 39 degrees"):
-        plan(CAMERA, pose, Edit(yaw_deg=-20, absolute=True), 35)
+        plan(CAMERA, AHEAD, Edit(yaw_deg=39))
 
 
 def test_the_default_never_moves_closer():
     far = Pose(np.eye(3), np.array([0.0, 0.0, 200.0]))
-    assert plan(CAMERA, far, Edit.undistort(), 35).is_still
-    assert not plan(CAMERA, far, Edit.undistort(150), 35).is_still
+    assert plan(CAMERA, far, Edit.undistort()).is_still
+    assert not plan(CAMERA, far, Edit.undistort(150)).is_still
 
 
 @pytest.mark.parametrize("turns", [1, 2, 3, -1])

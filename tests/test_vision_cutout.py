@@ -9,7 +9,7 @@ from skimage import data
 
 from super_selfie.fields import signed_distance_px
 from super_selfie.photo import Photo, resize
-from super_selfie.vision.cutout import cut_out
+from super_selfie.vision.cutout import Foreground, cut_out
 from super_selfie.vision.faces import find_faces
 from super_selfie.vision.matte import separate
 from super_selfie.vision.mesh import eye_spacing_px
@@ -30,8 +30,8 @@ BACKDROPS = {
 def take_apart(pixels, index=0):
     photo = Photo(pixels)
     faces = find_faces(photo)
-    separation = separate(photo, faces, index)
-    return separation, cut_out(separation, np.atleast_3d(pixels)), faces[index]
+    people = Foreground.of([separate(photo, faces, index)])
+    return people, cut_out(people, np.atleast_3d(pixels)), faces[index]
 
 
 def lay_over(backdrop, sitter, x, eye_px):
@@ -65,7 +65,7 @@ def sitter(portrait_pixels):
 
 @pytest.fixture(scope="module")
 def scenes(sitter):
-    """For each backdrop: the picture, its true alpha, its separation and its cutout. Eyes are 110 px apart."""
+    """For each backdrop: the picture, its true alpha, its people and its cutout. Eyes are 110 px apart."""
     pictures = {name: lay_over(backdrop, sitter, 550, 110) for name, backdrop in BACKDROPS.items()}
     return {name: (pixels, alpha, *take_apart(pixels)[:2]) for name, (pixels, alpha) in pictures.items()}
 
@@ -127,44 +127,44 @@ def test_the_edge_brings_no_halo_to_a_new_background(scenes):
 
 
 def test_every_size_and_every_run_shows_the_same_plate(scenes):
-    pixels, _, separation, cutout = scenes["gravel"]
+    pixels, _, people, cutout = scenes["gravel"]
     assert np.array_equal(take_apart(pixels)[1].plate, cutout.plate)
     wanted = resize(cutout.plate, 220, 180).astype(int)
     for width, height in (733, 600), (2200, 1800):
-        plate = cut_out(separation, resize(pixels, width, height)).plate
+        plate = cut_out(people, resize(pixels, width, height)).plate
         assert np.abs(resize(plate, 220, 180) - wanted)[resize(cutout.hole, 220, 180) > 0].mean() < 0.25 * wanted.std()
 
 
 @pytest.mark.parametrize("size", [(1, 1), (7, 5), (40, 3)])
 def test_a_speck_of_a_preview(scenes, size):
-    pixels, _, separation, _ = scenes["white"]
-    assert cut_out(separation, resize(pixels, *size)).plate.shape == (*size[::-1], 3)
+    pixels, _, people, _ = scenes["white"]
+    assert cut_out(people, resize(pixels, *size)).plate.shape == (*size[::-1], 3)
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 def test_floats_above_white_in_any_number_of_channels(scenes, channels):
-    pixels, _, separation, cutout = scenes["gradient"]
+    pixels, _, people, cutout = scenes["gradient"]
     pick = [0, 1, 2, 0][:channels]
-    bright = cut_out(separation, pixels[..., pick] * np.float32(3 / 255))
+    bright = cut_out(people, pixels[..., pick] * np.float32(3 / 255))
     assert bright.plate.dtype == bright.foreground.dtype == np.float32
     assert np.abs(bright.plate * 255 / 3 - cutout.plate[..., pick]).mean() < 1
     assert np.abs(recomposed(bright) * 255 / 3 - pixels[..., pick]).mean() < 1
 
 
 def test_one_bad_float_does_not_spoil_the_plate(scenes):
-    pixels, _, separation, cutout = scenes["gradient"]
+    pixels, _, people, cutout = scenes["gradient"]
     floats = pixels / np.float32(255)
     floats[400, np.flatnonzero(cutout.hole[400])[0] - 1] = np.nan
     floats[400, 550] = np.inf
-    assert np.isfinite(cut_out(separation, floats).plate).mean() > 0.999
+    assert np.isfinite(cut_out(people, floats).plate).mean() > 0.999
 
 
 def test_a_face_that_leaves_no_background_leaves_no_ghost(portrait_pixels):
     pixels = portrait_pixels[140:315, 185:345]
-    separation, _, _ = take_apart(pixels)
-    assert separation.matte.mean() > 0.9
-    plan = replace(separation.plan, steps=np.zeros((1, 1, 2), np.int32))
-    plate = cut_out(replace(separation, planner=lambda: plan), pixels).plate
+    people, _, _ = take_apart(pixels)
+    assert people.matte.mean() > 0.9
+    plan = replace(people.plan, steps=np.zeros((1, 1, 2), np.int32))
+    plate = cut_out(replace(people, plan=plan), pixels).plate
     assert grain(plate, np.s_[20:-20, 20:-20]) < 0.1 * grain(pixels, np.s_[20:-20, 20:-20])
 
 
@@ -174,12 +174,12 @@ def test_a_curl_moves_with_the_head_and_a_cable_stays():
     curl = cv2.ellipse(np.zeros((500, 700), np.uint8), (205, 300), (40, 55), 0, 0, 300, 1, 2).view(bool)
     cable = cv2.line(np.zeros((500, 700), np.uint8), (350, 300), (699, 150), 1, 2).view(bool)
     rgb[person | curl | cable] = 40
-    solid, nobody = np.hypot(XS - 350, YS - 300)[:500, :700] < 80, np.zeros_like(person)
-    wisps = find_wisps(rgb, person, solid, nobody, 100)
+    solid = np.hypot(XS - 350, YS - 300)[:500, :700] < 80
+    wisps = find_wisps(rgb, person, solid, 100)
     matte = soften(rgb, person, solid, wisps, 100)
     assert matte[curl].mean() > 0.9
     assert not matte[cable & (signed_distance_px(person) > 12)].any()
-    plan = plan_plate(rgb, matte, nobody, nobody, wisps.calm, 100)
+    plan = plan_plate(rgb, matte, wisps.calm, 100)
     assert paint_plate(plan, rgb, rgb, plan.cover)[curl].min() > 210
 
 
@@ -188,21 +188,21 @@ def test_a_soft_edge_between_grey_tones_comes_out_as_drawn():
     alpha = ((np.hypot(XS - 200, YS - 200)[:400, :400] - 120) / -6 + 0.5).clip(0, 1)
     rgb = np.rint(200 + alpha[..., None] * (-150, -100, -60)).astype(np.uint8)
     person, solid = alpha > 0.5, np.hypot(XS - 200, YS - 200)[:400, :400] < 60
-    matte = soften(rgb, person, solid, find_wisps(rgb, person, solid, np.zeros_like(person), 100), 100)
+    matte = soften(rgb, person, solid, find_wisps(rgb, person, solid, 100), 100)
     assert np.abs(matte - alpha).max() < 0.15
 
 
 def check_pair(behind, in_front, spacing_px):
-    """Two people cheek to cheek: each gets their own head, and the other's is left alone."""
+    """Two people cheek to cheek: the matte holds both without a gap, and each is told from the other."""
     pixels, far = lay_over(BACKDROPS["gradient"], behind, 400, 100)
     pixels, near = lay_over(pixels, in_front, 400 + spacing_px, 120)
-    heads = near * (YS < 560), far * (1 - near) * (YS < 560)
+    heads, photo = (near * (YS < 560), far * (1 - near) * (YS < 560)), Photo(pixels)
     for index in (0, 1):
-        separation, cutout, _ = take_apart(pixels, index)
+        separation = separate(photo, find_faces(photo), index)
+        matte, others = (resize(field, WIDTH, HEIGHT) for field in (separation.matte, separation.others))
         own, other = (signed_distance_px(heads[n] > 0.5) < -8 for n in (index, 1 - index))
-        assert (cutout.alpha[own] > 127).mean() > 0.93
-        assert (cutout.plate != pixels).any(2)[other].mean() < 0.07
-        assert resize(separation.others, WIDTH, HEIGHT)[other].mean() > 0.9
+        assert (matte[own | other] > 0.5).mean() > 0.93
+        assert others[own].mean() < 0.07 and others[other].mean() > 0.9
 
 
 def test_cheek_to_cheek(sitter):

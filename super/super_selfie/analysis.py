@@ -1,10 +1,12 @@
 """Once per photo: find the faces, recover the chosen heads, and prepare all that a render needs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Literal
+
+import numpy as np
 
 from .camera import Pose
 from .distance import Lens, lens_at, likely_lens
@@ -12,11 +14,11 @@ from .edit import DISTANCE_RANGE_CM, FOCAL_RANGE_MM, PORTRAIT_DISTANCE_CM, check
 from .errors import NoFaceError, SelfieError
 from .head.fit import fit_heads
 from .motion import read_angles_deg
-from .person import Person
-from .photo import Box, Photo
+from .photo import Array, Box, Photo
 from .progress import Progress, silent
+from .reconstruction.group import Group, lay_group
 from .records import FaceInfo
-from .recovery import Sitting, recover
+from .recovery import Person, Sitting, recover
 from .references import in_format_of
 from .scene import Scene, face_in, scene_of
 from .vision.faces import Face
@@ -25,7 +27,7 @@ from .vision.threads import both
 MAX_STEPS = 10_000
 MAX_REFERENCES = 8
 
-FaceChoice = int | Literal["all"] | Box | None
+FaceChoice = int | Set[int] | Literal["all"] | Box | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +41,7 @@ class Portrait:
     notes: tuple[str, ...]
     scene: Scene
     people: dict[int, Person]
+    group: Group
 
     @property
     def leaves_near_faces(self) -> bool:
@@ -72,11 +75,13 @@ def analyse(
     references: Mapping[str, Photo] | None = None,
     engine: Literal["head", "eg3d"] = "head",
     steps: int = 200,
+    keep_still: Array | None = None,
     progress: Progress = silent,
 ) -> Portrait:
-    """Recover the chosen face: by number from 1, in a box, "all", or the largest that can be edited.
+    """Recover the chosen faces: by number from 1, a set of numbers, a box, "all", or the largest that can be edited.
 
     `references` are other photos of the same person, each under the name that notes should call it.
+    `keep_still` is a (height, width) uint8 mask, white where nothing may move.
     """
     references = references or {}
     if engine not in ("head", "eg3d"):
@@ -85,6 +90,7 @@ def analyse(
     check_range("number of references", len(references), 0, MAX_REFERENCES, "photos")
     _check_lens(from_cm, focal_mm)
     face = _face_choice(face)
+    _check_still(photo, keep_still)
     progress(0.0, "Finding faces")
     scene, chosen = _choose(photo, face)
     if references and len(chosen) > 1:
@@ -94,23 +100,36 @@ def analyse(
     read, _ = both(lambda: _references(scene, references, progress), lambda: scene.separation(chosen[0]))
     others, notes = read
     lens = _lens(scene, chosen[0], from_cm, focal_mm)
-    people = {}
-    for done, index in enumerate(chosen):
-        part = _part_of(progress, 0.2 + 0.8 * done / len(chosen), 0.8 / len(chosen))
-        part(0.0, "Finding the outline")
-        sitting = Sitting.of(scene, index, lens)
-        with ThreadPoolExecutor(1) as aside:
-            aside.submit(getattr, scene.separation(index), "plan")
+    people, sittings = {}, []
+    for index in chosen:
+        progress(0.2, "Finding the outline")
+        sittings.append(Sitting.of(scene, index, lens))
+    with ThreadPoolExecutor(1) as aside:
+        aside.submit(scene.foreground, tuple(chosen))
+        for done, sitting in enumerate(sittings):
+            part = _part_of(progress, 0.3 + 0.7 * done / len(chosen), 0.7 / len(chosen))
             found = recover(sitting, others, steps if engine == "eg3d" else None, lens.source != "estimate", part)
-        people[index] = found.person
-        notes += [f'The reference "{name}" was left out: the face or the hair does not match.' for name in found.unfit]
-    faces = _describe(scene, lens, {index: person.likeness.pose for index, person in people.items()})
-    return Portrait(photo, faces, tuple(index + 1 for index in chosen), found.engine, tuple(notes), scene, people)
+            people[sitting.index] = found
+        still = None if keep_still is None else np.rot90(keep_still[scene.inside.slices], scene.turns)
+        group = lay_group([person.view for person in people.values()], still)
+    notes += [f'The reference "{name}" was left out: the face or the hair does not match.' for name in found.unfit]
+    faces = _describe(scene, lens, {index: person.view.pose for index, person in people.items()})
+    return Portrait(
+        photo, faces, tuple(index + 1 for index in chosen), found.engine, tuple(notes), scene, people, group
+    )
 
 
 def _check_lens(from_cm: float | None, focal_mm: float | None) -> None:
     check_range("distance that the photo was taken from", from_cm, *DISTANCE_RANGE_CM, "cm")
     check_range("focal length", focal_mm, *FOCAL_RANGE_MM, "mm")
+
+
+def _check_still(photo: Photo, mask: object) -> None:
+    shape = (photo.height, photo.width)
+    if mask is not None and not (isinstance(mask, np.ndarray) and mask.shape == shape and mask.dtype == np.uint8):
+        raise SelfieError(
+            f"The keep-still mask must be one 8-bit channel of the photo's size, {photo.width} x {photo.height} pixels."
+        )
 
 
 def _face_choice(face: object) -> FaceChoice:
@@ -120,12 +139,15 @@ def _face_choice(face: object) -> FaceChoice:
             return face
         case Integral() if not isinstance(face, bool):
             return int(face)
+        case Set() if face and all(isinstance(one, Integral) for one in face):
+            return frozenset(map(int, face))
         case [Integral() as x, Integral() as y, Integral() as width, Integral() as height]:
             box = Box(int(x), int(y), int(width), int(height))
             if min(box[2:]) > 0 and max(map(abs, box)) < 2**31:
                 return box
     raise SelfieError(
-        f'Choose a face by its number, by "all" or by a box (x, y, width, height) of whole pixels, not by {face!r:.60}.'
+        'Choose a face by its number, by a set of numbers, by "all" or by a box (x, y, width, height) of whole pixels, '
+        f"not by {face!r:.60}."
     )
 
 
@@ -164,10 +186,12 @@ def _choose(photo: Photo, face: FaceChoice) -> tuple[Scene, list[int]]:
         chosen = [index]
     elif face is None or face == "all":
         chosen = editable if face else editable[:1]
-    elif 1 <= face <= len(faces):
-        chosen = [face - 1]
     else:
-        raise SelfieError(f"There is no face {face}; choose a number from 1 to {len(faces)}.")
+        chosen = [number - 1 for number in sorted(face if isinstance(face, Set) else {face})]
+        if absent := [index for index in chosen if not 0 <= index < len(faces)]:
+            raise SelfieError(f"There is no face {absent[0] + 1}; choose a number from 1 to {len(faces)}.")
+        if len(chosen) > 1 and (refused := [index for index in chosen if faces[index].refusal]):
+            raise NoFaceError(f"Face {refused[0] + 1} cannot be edited. {faces[refused[0]].refusal}")
     main = faces[chosen[0]]
     if main.quarter_turns and not main.refusal:
         # Found again in the turned photo, so that it gives the very result of the upright one.

@@ -22,6 +22,10 @@ class Format:
         return cls(pixels.dtype, channels, channels in (2, 4) and bool(pixels[..., -1].min() < white(pixels.dtype)))
 
     @property
+    def works_in_bytes(self) -> bool:
+        return self.dtype == np.uint8 and not self.transparent
+
+    @property
     def _spare_alpha(self) -> bool:
         return self.channels in (2, 4) and not self.transparent
 
@@ -30,7 +34,7 @@ class Format:
         work = np.ascontiguousarray(np.atleast_3d(pixels))
         if self._spare_alpha:
             work = cv2.cvtColor(work, cv2.COLOR_RGBA2RGB) if self.channels == 4 else work[..., :1].copy()
-        if self.dtype == np.uint8 and not self.transparent:
+        if self.works_in_bytes:
             return work
         work = np.multiply(work, np.float32(1 / white(self.dtype)), dtype=np.float32)
         if self.dtype == np.float32:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from numbers import Real
+from typing import Literal
 
 from .errors import SelfieError
 
@@ -34,6 +35,7 @@ class Edit:
     Positive yaw turns the face to image right, pitch up, roll clockwise. The angles are a change or, with
     `absolute`, the pose to reach. With `only_farther`, a camera already beyond `distance_cm` stays where it is.
     `strength`, from 0 to 1, is the share of the change in 1 / distance that is made.
+    `gaze`: the eyes keep looking where they looked, or follow the head. None keeps, unless `with_body`.
     """
 
     distance_cm: float | None = None
@@ -44,6 +46,7 @@ class Edit:
     with_body: bool = False
     only_farther: bool = False
     strength: float = 1.0
+    gaze: Literal["keep", "follow"] | None = None
 
     def __post_init__(self) -> None:
         check_range("distance", self.distance_cm, *DISTANCE_RANGE_CM, "cm")
@@ -52,6 +55,8 @@ class Edit:
         check_range("roll", self.roll_deg, -MAX_ROLL_DEG, MAX_ROLL_DEG, "degrees")
         _check_number("strength", self.strength)
         check_range("strength", 100 * self.strength, 0, 100, "percent")
+        if self.gaze not in (None, "keep", "follow"):
+            raise SelfieError(f"The gaze must be keep or follow, not {self.gaze!r}.")
 
     def new_distance_cm(self, from_cm: float) -> float:
         """Where the camera ends up, if the photo was taken from `from_cm`."""

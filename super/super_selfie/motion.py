@@ -3,17 +3,18 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from numba import njit
 
 from .camera import EYE_SPACING_CM, Camera, Pose, aim, rotation_of, turn, vector_of
-from .edit import MAX_PITCH_DEG, MAX_ROLL_DEG, Edit
+from .edit import MAX_PITCH_DEG, MAX_ROLL_DEG, MAX_YAW_DEG, MAX_YAW_WITH_REFERENCES_DEG, Edit
 from .errors import SelfieError
 from .head.model import NECK_PIVOT_CM
+from .mesh import unit
 from .photo import Array
 
 FULL_AIM = 0.5  # the camera aims straight at the eyes once the distance has halved or doubled
-FADE_CM = (24.0, 70.0)  # from the neck; the new perspective fades out down the torso and arms
 YAW_OVERREADING = 1.08  # the fit puts part of a face's depth down to turning
+# A photo from the side lacks the far cheek and the throat behind the chin. By its yaw, how far it can be turned back:
+TURN_BACK_DEG = ((25.0, 35.0), (25.0, 18.0))
 NEAREST_CM = 4.0
 SIGHT_STEPS = 8
 
@@ -24,6 +25,7 @@ class Motion:
 
     turn_rad: (3,) rotation vector. retreat_cm: (3,) what backing away adds to each point.
     aim: (3, 3) the new camera's axes. camera, new_camera: both at the photo's size.
+    notes: for the user, where the turn stops short of what was asked.
     """
 
     camera: Camera
@@ -34,6 +36,8 @@ class Motion:
     retreat_cm: Array
     aim: Array
     new_camera: Camera
+    keeps_gaze: bool
+    notes: tuple[str, ...]
 
     @property
     def moves_camera(self) -> bool:
@@ -44,23 +48,41 @@ class Motion:
         return not self.moves_camera and bool(np.linalg.norm(self.turn_rad) < 1e-9)
 
     @property
+    def nearness_change_per_cm(self) -> float:
+        """How much 1 / distance changes."""
+        return abs(1 / self.pose.distance_cm - 1 / float(np.linalg.norm(self.pose.eyes_cm + self.retreat_cm)))
+
+    @property
     def new_pose(self) -> Pose:
         """The head in the new camera's frame."""
-        rotation = rotation_of(self.turn_rad)
-        eyes_cm = rotation @ (self.pose.eyes_cm - self.pivot_cm) + self.pivot_cm + self.retreat_cm
-        return Pose(self.aim.T @ rotation @ self.pose.rotation, eyes_cm @ self.aim)
+        eyes_cm = self.turned_cm(self.pose.eyes_cm, np.array(1.0)) + self.retreat_cm
+        return Pose(self.aim.T @ rotation_of(self.turn_rad) @ self.pose.rotation, eyes_cm @ self.aim)
 
-    def apply(self, points_cm: Array, weight: Array) -> tuple[Array, Array]:
-        """Pixels (..., 2) and depths (...) after the edit. `weight` is the share of the turn that each point takes."""
-        shape = points_cm.shape[:-1]
-        shares = np.broadcast_to(1.0 if self.with_body else weight, shape).astype(float).ravel()
-        lenses = np.array([(one.focal_px, *one.centre_px) for one in (self.camera, self.new_camera)])
-        neck_cm, axes = self.pose.to_camera(NECK_PIVOT_CM), np.ascontiguousarray(self.aim)
-        flat_cm = np.array(points_cm, float).reshape(-1, 3)
-        moved_px, depth_cm = _move(
-            flat_cm, shares, self.turn_rad, self.pivot_cm, self.retreat_cm, axes, lenses, neck_cm
+    def turned_cm(self, points_cm: Array, head_share: Array) -> Array:
+        """(..., 3) points after the turn, of which each takes its (...) share, or all of it `with_body`."""
+        angle_rad = float(np.linalg.norm(self.turn_rad))
+        if not angle_rad:
+            return points_cm
+        angles_rad = angle_rad * np.maximum(head_share, self.with_body)[..., None]
+        about_axis = np.cross(self.turn_rad / angle_rad, np.eye(3))
+        sideways_cm = (points_cm - self.pivot_cm) @ about_axis  # Rodrigues' formula
+        return np.asarray(
+            points_cm + np.sin(angles_rad) * sideways_cm + (1 - np.cos(angles_rad)) * sideways_cm @ about_axis
         )
-        return moved_px.reshape(*shape, 2), depth_cm.reshape(shape)
+
+    def seen_px(self, turned_cm: Array) -> Array:
+        """Where the new camera sees (..., 3) points."""
+        return project_ahead(self.new_camera, (turned_cm + self.retreat_cm) @ self.aim)
+
+    def new_rays(self, points_cm: Array, head_share: Array) -> Array:
+        """(N, 3) unit vectors from the new camera to the points, with each point's turn taken back out."""
+        eye_cm = np.broadcast_to(-self.retreat_cm, points_cm.shape)
+        return unit(points_cm - replace(self, turn_rad=-self.turn_rad).turned_cm(eye_cm, head_share))
+
+
+def project_ahead(camera: Camera, points_cm: Array) -> Array:
+    """Project points, of which a turn or a near camera may have put some behind the lens."""
+    return camera.project(np.maximum(points_cm, (-np.inf, -np.inf, NEAREST_CM)))
 
 
 def read_angles_deg(pose: Pose) -> tuple[float, float, float]:
@@ -69,7 +91,7 @@ def read_angles_deg(pose: Pose) -> tuple[float, float, float]:
     return yaw_deg / YAW_OVERREADING, pitch_deg, roll_deg
 
 
-def plan(camera: Camera, pose: Pose, edit: Edit, max_yaw_deg: float) -> Motion:
+def plan(camera: Camera, pose: Pose, edit: Edit, has_references: bool = False) -> Motion:
     sight = aim(pose.eyes_cm)
     pivot_cm = pose.eyes_cm if edit.with_body else pose.to_camera(NECK_PIVOT_CM)
     ratio = edit.new_distance_cm(pose.distance_cm) / pose.distance_cm
@@ -83,8 +105,10 @@ def plan(camera: Camera, pose: Pose, edit: Edit, max_yaw_deg: float) -> Motion:
     focal_px = float(np.linalg.norm(old_px[1] - old_px[0]) / np.linalg.norm(slopes[1] - slopes[0]))
     centre_x, centre_y = camera.project(pose.eyes_cm) - focal_px * unit_lens.project((pose.eyes_cm + retreat_cm) @ axes)
     new_camera = replace(camera, focal_px=focal_px, centre_px=(float(centre_x), float(centre_y)))
-    turn_rad = _turn_rad(pose, turn(*_new_angles_deg(pose, edit, max_yaw_deg)), pivot_cm, retreat_cm)
-    return Motion(camera, pose, pivot_cm, turn_rad, edit.with_body, retreat_cm, axes, new_camera)
+    angles_deg, notes = _new_angles_deg(pose, edit, has_references)
+    turn_rad = _turn_rad(pose, turn(*angles_deg), pivot_cm, retreat_cm)
+    keeps_gaze = edit.gaze == "keep" if edit.gaze else not edit.with_body
+    return Motion(camera, pose, pivot_cm, turn_rad, edit.with_body, retreat_cm, axes, new_camera, keeps_gaze, notes)
 
 
 def _turn_rad(pose: Pose, wanted: Array, pivot_cm: Array, retreat_cm: Array) -> Array:
@@ -98,43 +122,22 @@ def _turn_rad(pose: Pose, wanted: Array, pivot_cm: Array, retreat_cm: Array) -> 
     return turn_rad
 
 
-def _new_angles_deg(pose: Pose, edit: Edit, max_yaw_deg: float) -> list[float]:
-    asked = (edit.yaw_deg, edit.pitch_deg, edit.roll_deg)
-    limits = (max_yaw_deg, MAX_PITCH_DEG, MAX_ROLL_DEG)
-    angles = []
+def _new_angles_deg(pose: Pose, edit: Edit, has_references: bool) -> tuple[list[float], tuple[str, ...]]:
+    """The pose to reach, and a note on each absolute angle that is too far off."""
+    most_yaw_deg = MAX_YAW_WITH_REFERENCES_DEG if has_references else MAX_YAW_DEG
+    read_deg = read_angles_deg(pose)
+    if edit.absolute and not has_references and abs(edit.yaw_deg or 0) < abs(read_deg[0]):
+        most_yaw_deg = min(most_yaw_deg, float(np.interp(abs(read_deg[0]), *TURN_BACK_DEG)))
+    asked, limits = (edit.yaw_deg, edit.pitch_deg, edit.roll_deg), (most_yaw_deg, MAX_PITCH_DEG, MAX_ROLL_DEG)
+    angles, notes = [], []
     names = ("yaw", "pitch", "roll")
-    for name, now, read, value, limit in zip(names, pose.angles_deg, read_angles_deg(pose), asked, limits, strict=True):
+    for name, now, read, value, limit in zip(names, pose.angles_deg, read_deg, asked, limits, strict=True):
         change = 0.0 if value is None else value - read * edit.absolute
-        if abs(change) > limit + 1e-6:
+        if abs(change) > limit + 1e-6 and not edit.absolute:
             raise SelfieError(f"That changes the {name} by {abs(change):.0f} degrees; ask for at most {limit:g}.")
-        angles.append(now + change)
-    return angles
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _move(
-    points: Array, shares: Array, turn_rad: Array, pivot: Array, retreat: Array, axes: Array, lenses: Array, neck: Array
-) -> tuple[Array, Array]:
-    pixels, depths = np.empty((len(points), 2)), np.empty(len(points))
-    angle = np.sqrt((turn_rad**2).sum())
-    ax, ay, az = turn_rad / max(angle, 1e-300)
-    for index in range(len(points)):
-        x, y, z = points[index, 0], points[index, 1], points[index, 2]
-        from_neck = np.sqrt((x - neck[0]) ** 2 + (y - neck[1]) ** 2 + (z - neck[2]) ** 2)
-        fade = min(1.0, max(0.0, (FADE_CM[1] - from_neck) / (FADE_CM[1] - FADE_CM[0])))
-        # Rodrigues' formula, with each point's own share of the angle.
-        sine, versine = np.sin(angle * shares[index]), 1 - np.cos(angle * shares[index])
-        dx, dy, dz = x - pivot[0], y - pivot[1], z - pivot[2]
-        sx, sy, sz = ay * dz - az * dy, az * dx - ax * dz, ax * dy - ay * dx
-        x += sine * sx + versine * (ay * sz - az * sy)
-        y += sine * sy + versine * (az * sx - ax * sz)
-        z += sine * sz + versine * (ax * sy - ay * sx)
-        bx, by, bz = x + retreat[0], y + retreat[1], z + retreat[2]
-        depths[index] = max(NEAREST_CM, bx * axes[0, 2] + by * axes[1, 2] + bz * axes[2, 2])
-        for k in range(2):
-            old = (y if k else x) / max(z, NEAREST_CM) * lenses[0, 0] + lenses[0, 1 + k]
-            new = (bx * axes[0, k] + by * axes[1, k] + bz * axes[2, k]) / depths[index] * lenses[1, 0] + lenses[
-                1, 1 + k
-            ]
-            pixels[index, k] = old + (new - old) * fade * fade * (3 - 2 * fade)
-    return pixels, depths
+        if abs(change) > limit + 0.5:
+            notes.append(
+                f"The {name} changed by {limit:.0f} of the {abs(change):.0f} degrees needed, which is the limit."
+            )
+        angles.append(now + float(np.clip(change, -limit, limit)))
+    return angles, tuple(notes)

@@ -2,25 +2,18 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import partial
 
 from .camera import Camera
 from .distance import Lens
-from .edit import MAX_YAW_DEG, MAX_YAW_WITH_REFERENCES_DEG
 from .eg3d.engine import invert
-from .far_side import MIRROR_DEG
-from .generated import GeneratedFill, generated_depth_cm
-from .head.engine import ModelHead
+from .eg3d.fill import GeneratedFill, generated_depth_cm
 from .head.fit import Fit, Shot, fit_heads
-from .head.solid import Solid, solid_head
-from .overlap import Overlap, as_turned, compare, deepened
-from .person import Head, Likeness, Person
 from .photo import Array
 from .progress import Progress
-from .relief import Relief, relief
+from .reconstruction.registration import Registration, as_turned, deepened, register
+from .reconstruction.source_views import SourceView, place_reference
+from .reconstruction.view import View
 from .scene import Scene
-from .sheet import lay_sheet
-from .witness import mirror_witness, reference_witness
 from .workers import each
 
 
@@ -46,12 +39,17 @@ class Sitting:
 
 
 @dataclass(frozen=True, eq=False)
-class Recovered:
-    """`unfit` names the references that were left out."""
+class Person:
+    """Everything known about one person. `unfit` names the references that were left out."""
 
-    person: Person
-    engine: str
+    view: View
+    references: tuple[SourceView, ...]
+    generated: GeneratedFill | None
     unfit: tuple[str, ...] = ()
+
+    @property
+    def engine(self) -> str:
+        return f"eg3d on {self.generated.head.device}" if self.generated else "head on the CPU"
 
 
 def recover(
@@ -60,60 +58,45 @@ def recover(
     eg3d_steps: int | None,
     distance_known: bool,
     progress: Progress,
-) -> Recovered:
-    """With `eg3d_steps`, that engine draws the head."""
+) -> Person:
+    """With `eg3d_steps`, that engine gives the head's depth and its hidden parts."""
     progress(0.0, "Fitting the head")
     sittings = (sitting, *references.values())
     fits = fit_heads([one.shot for one in sittings])
-    (likeness, solid, depths), *lifted = each(lambda pair: _lift(*pair), zip(sittings, fits, strict=True))
-    fit = fits[0]
-    others = [as_turned(other, fit.pose) for other, _, _ in lifted]
-    overlaps = _overlaps(likeness, others)
-    if unfit := tuple(name for name, overlap in zip(references, overlaps, strict=True) if not overlap.matches):
+    view, *lifted = each(lambda pair: _lift(*pair), zip(sittings, fits, strict=True))
+    others = [as_turned(other, view.pose) for other in lifted]
+    registered = _registered(view, others)
+    if unfit := tuple(name for name, (_, found) in zip(references, registered, strict=True) if not found.matches):
         # They have had a say in the shape, so start again without them.
         fitting = {name: one for name, one in references.items() if name not in unfit}
         again = recover(sitting, fitting, eg3d_steps, distance_known, progress)
         return replace(again, unfit=unfit + again.unfit)
 
-    head: Head
-    if eg3d_steps is None:
-        progress(0.7, "Completing hidden parts")
-        head, engine = ModelHead.of(likeness.study, fit.camera, solid, depths.beard, likeness.pixels), "head on the CPU"
-    else:
+    generated = None
+    if eg3d_steps is not None:
         landmarks_px = sitting.scene.faces[sitting.index].landmarks_px
         assert landmarks_px is not None
-        generated = invert(
+        head = invert(
             sitting.scene.photo,
             landmarks_px,
-            likeness.camera,
-            fit.pose,
+            view.camera,
+            view.pose,
             distance_known=distance_known,
             steps=eg3d_steps,
             progress=progress,
         )
-        fit = fit_heads([replace(sitting.shot, distance_cm=generated.pose.distance_cm)])[0]
-        likeness = _lift(sitting, fit, generated_depth_cm(generated, likeness.study, fit.pose))[0]
-        overlaps = _overlaps(likeness, others)
-        head, engine = GeneratedFill.of(generated, likeness), f"eg3d on {generated.device}"
-    if others:  # twice, because the flow finds fine detail only once the views nearly agree
-        likeness = deepened(likeness, zip(others, overlaps, strict=True))
-        likeness = deepened(likeness, zip(others, _overlaps(likeness, others), strict=True))
-    mirror = [mirror_witness(likeness)] if abs(fit.pose.angles_deg[0]) > MIRROR_DEG[0] else []
-    views = (*mirror, *each(partial(reference_witness, likeness), others))
-    return Recovered(Person(likeness, head, views, MAX_YAW_WITH_REFERENCES_DEG if references else MAX_YAW_DEG), engine)
+        fit = fit_heads([replace(sitting.shot, distance_cm=head.pose.distance_cm)])[0]
+        view = _lift(sitting, fit, generated_depth_cm(head, view.study, fit.pose))
+        registered, generated = _registered(view, others), GeneratedFill.of(head, view)
+    for _ in range(2 * bool(others)):  # twice, because the flow finds fine detail only once the views nearly agree
+        view = deepened(view, registered)
+        registered = _registered(view, others)
+    return Person(view, tuple(each(lambda pair: place_reference(view, *pair), registered)), generated)
 
 
-def _overlaps(main: Likeness, others: list[Likeness]) -> list[Overlap]:
-    return each(lambda other: compare(main, other, other.pose), others)
+def _registered(main: View, others: list[View]) -> list[tuple[View, Registration]]:
+    return each(lambda other: (other, register(main, other)), others)
 
 
-def _lift(sitting: Sitting, fit: Fit, engine_depth_cm: Array | None = None) -> tuple[Likeness, Solid, Relief]:
-    scene, study = sitting.scene, sitting.shot.study
-    solid = solid_head(study, fit)
-    depths = relief(study, fit.camera, fit.pose, solid, engine_depth_cm)
-    sheet = lay_sheet(study, fit.camera, fit.pose, depths, solid)
-    return (
-        Likeness(scene, sitting.index, study, scene.study_pixels(study), sitting.camera(fit), fit.pose, sheet),
-        solid,
-        depths,
-    )
+def _lift(sitting: Sitting, fit: Fit, engine_depth_cm: Array | None = None) -> View:
+    return View.of(sitting.scene, sitting.index, sitting.shot.study, fit, sitting.camera(fit), engine_depth_cm)

@@ -1,23 +1,21 @@
-"""Per edit: move the vertices, warp the photo, draw the fill and blend the two."""
+"""Per edit: move the vertices, warp the photo, lay it over the background and blend in any other views."""
 
-from dataclasses import replace
-
-import cv2
 import numpy as np
 
 from .analysis import Portrait
 from .blending import blend_into
-from .compose import Easel, compose
 from .detection.borders import with_borders
 from .edit import Edit
 from .errors import SelfieError
-from .figure import pose_figure
 from .motion import Motion, plan
-from .photo import Array, Box, resize
+from .photo import Array
 from .progress import Progress, silent
 from .records import Parts, Rendering
 from .scene import Scene, turn_box
-from .workers import each
+from .synthesis.compositing import RenderTarget, composite
+from .synthesis.layers import own_layer, reference_layers
+from .synthesis.morphing import morph_outlines
+from .synthesis.targets import framed
 
 
 def render(
@@ -32,31 +30,28 @@ def render(
     scale = min(1.0, (longest_px or frame_px) / frame_px)
     size = (max(2, round(full[0] * scale)), max(2, round(full[1] * scale)))
     motions = {
-        index: plan(one.likeness.camera, one.likeness.pose, edit, one.max_yaw_deg)
-        for index, one in portrait.people.items()
+        index: framed(portrait.group.mesh, member, plan(one.view.camera, one.view.pose, edit, bool(one.references)))
+        for (index, one), member in zip(portrait.people.items(), portrait.group.members, strict=True)
     }
     notes = tuple(
         _already_far(portrait, index, motion)
         for index, motion in motions.items()
         if edit.only_farther and edit.strength and not motion.moves_camera
-    )
-    moving = {index: motion for index, motion in motions.items() if not motion.is_still}
+    ) + tuple(dict.fromkeys(note for motion in motions.values() for note in motion.notes))
 
     unedited = scene.photo.pixels if size == full else scene.format.from_work(scene.work_pixels(size))
     picture = np.atleast_3d(unedited).copy()
     mask = np.full(picture.shape[:2], 255, np.uint8)
     layers = None
-    if moving:
-        easel = _paint(portrait, moving, size, parts, progress)
+    if target := _draw(portrait, list(motions.values()), size, progress):
         progress(0.85, "Blending")
-        at = easel.box.slices
+        at = target.box.slices
         layers = Parts(
-            easel.box, *(_stored(scene, work, easel.photo, picture[at]) for work in (easel.warp, easel.fill))
+            target.box, *(_stored(scene, work, target.photo, picture[at]) for work in (target.warp, target.fill))
         )
-        blend_into(picture[at], layers.warp, layers.fill, easel.mask)
-        mask[at] = easel.mask
-    moved_cameras = [motion.new_camera for motion in moving.values() if motion.moves_camera]
-    focal_mm = moved_cameras[0].focal_mm if moved_cameras else None
+        blend_into(picture[at], layers.warp, layers.fill, target.mask)
+        mask[at] = target.mask
+    focal_mm = next((motion.new_camera.focal_mm for motion in motions.values() if motion.moves_camera), None)
     return _as_given(portrait, Rendering(picture, mask, layers if parts else None, focal_mm, notes), scale)
 
 
@@ -68,33 +63,23 @@ def _already_far(portrait: Portrait, index: int, motion: Motion) -> str:
     )
 
 
-def _paint(
-    portrait: Portrait, motions: dict[int, Motion], size: tuple[int, int], parts: bool, progress: Progress
-) -> Easel:
+def _draw(portrait: Portrait, motions: list[Motion], size: tuple[int, int], progress: Progress) -> RenderTarget | None:
+    """None if nothing moves."""
+    if all(motion.is_still for motion in motions):
+        return None
     scene = portrait.scene
     progress(0.0, "Cutting out the person")
-    far_to_near = sorted(motions, key=lambda index: -motions[index].pose.distance_cm)
-    figures = [pose_figure(portrait.people[index], motions[index], size) for index in far_to_near]
-    box = Box.around(np.vstack([figure.extent_px for figure in figures]), 2, *size)
-    at = box.slices
-    photo = scene.work_pixels(size)[at]
-    warp, fill = each(lambda pixels: pixels.copy(), [photo, photo])
-    easel = Easel(box, photo, warp, fill, np.full(photo.shape[:2], 255, np.uint8), None)
-    for index in far_to_near:
-        cutout = scene.cutout(index, size)
-        cv2.copyTo(cutout.plate[at], cutout.hole[at], easel.fill)
-        cv2.copyTo(np.zeros_like(easel.mask), cutout.hole[at], easel.mask)
-    others = [scene.separation(index).others for index in motions]
-    if all(one is not None for one in others):
-        # Whoever is someone else to every moving person stays exactly as they are.
-        bystanders = np.minimum.reduce(
-            [resize(np.rint(255 * one).astype(np.uint8), *size)[at] for one in others if one is not None]
-        )
-        easel = replace(easel, keep=bystanders)
-    for done, figure in enumerate(figures):
-        progress(0.5 + 0.35 * done / len(figures), "Drawing the new view")
-        compose(easel, figure, parts)
-    return easel
+    cutout = scene.cutout(tuple(portrait.people), size)
+    progress(0.5, "Drawing the new view")
+    own = own_layer(portrait.group, [person.view for person in portrait.people.values()], motions, cutout)
+    others = []
+    for person, motion in zip(portrait.people.values(), motions, strict=True):
+        others += reference_layers(person.view, person.references, motion, size)
+        if person.generated and not motion.is_still:
+            others.append(person.generated.layer(motion, size))
+    others = [layer for layer in others if len(layer.seen)]
+    px_per_cm = portrait.group.mesh.px_per_cm * size[0] / scene.photo.width
+    return composite(scene.work_pixels(size), cutout, *morph_outlines(own, others, px_per_cm))
 
 
 def _stored(scene: Scene, work: Array, unedited_work: Array, unedited: Array) -> Array:

@@ -9,7 +9,7 @@ from .canvas import Format
 from .detection.borders import picture_in
 from .photo import Array, Box, Photo, resize
 from .study import Study
-from .vision.cutout import Cutout, cut_out
+from .vision.cutout import Cutout, Foreground, cut_out
 from .vision.faces import Face, find_faces
 from .vision.matte import Separation, separate
 
@@ -37,7 +37,8 @@ class Scene:
     format: Format
     inside: Box
     _separations: dict[int, Separation] = field(default_factory=dict)
-    _scaled: dict[tuple[int, int], tuple[Array, dict[int, Cutout]]] = field(default_factory=dict)
+    _foregrounds: dict[tuple[int, ...], Foreground] = field(default_factory=dict)
+    _scaled: dict[tuple[int, int], tuple[Array, dict[tuple[int, ...], Cutout]]] = field(default_factory=dict)
 
     def from_given(self, box: Box) -> Box:
         """Where a box of the photo as given is in this picture."""
@@ -56,9 +57,15 @@ class Scene:
     def study(self, index: int, matte: bool = True) -> Study:
         landmarks_px = self.faces[index].landmarks_px
         assert landmarks_px is not None
-        return Study.of(
-            self.photo, landmarks_px, self.separation(index).matte if matte else np.zeros((1, 1), np.float32)
-        )
+        if not matte:
+            return Study.of(self.photo, landmarks_px, np.zeros((1, 1), np.float32))
+        separation = self.separation(index)
+        return Study.of(self.photo, landmarks_px, separation.matte * (1 - separation.others))
+
+    def foreground(self, indices: tuple[int, ...]) -> Foreground:
+        if indices not in self._foregrounds:
+            self._foregrounds[indices] = Foreground.of([self.separation(index) for index in indices])
+        return self._foregrounds[indices]
 
     def study_pixels(self, study: Study) -> Array:
         """The study's window as float32 work pixels."""
@@ -67,13 +74,13 @@ class Scene:
     def work_pixels(self, size: tuple[int, int]) -> Array:
         return self._at(size)[0]
 
-    def cutout(self, index: int, size: tuple[int, int]) -> Cutout:
+    def cutout(self, indices: tuple[int, ...], size: tuple[int, int]) -> Cutout:
         pixels, cutouts = self._at(size)
-        if index not in cutouts:
-            cutouts[index] = cut_out(self.separation(index), pixels)
-        return cutouts[index]
+        if indices not in cutouts:
+            cutouts[indices] = cut_out(self.foreground(indices), pixels)
+        return cutouts[indices]
 
-    def _at(self, size: tuple[int, int]) -> tuple[Array, dict[int, Cutout]]:
+    def _at(self, size: tuple[int, int]) -> tuple[Array, dict[tuple[int, ...], Cutout]]:
         entry = self._scaled.pop(size, None)
         if entry is None:
             pixels = self.format.to_work(self.photo.pixels)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from .camera import EYE_SPACING_CM, Camera
-from .fields import blur, gradient, grow, pixel_grid, ramp, sample, signed_distance_px, spread
+from .fields import blur, gradient, pixel_grid, ramp, sample, signed_distance_px, spread
 from .photo import Array, Box, Photo, display, resize
 from .raster import Fragments, rasterise
 from .vision.mesh import eye_spacing_px
@@ -16,7 +16,6 @@ PX_PER_CM = 5.0  # at the depth of the eyes
 MARGIN_CM = 3.0
 # Cheeks, nose and lower forehead: seldom under a beard or a fringe.
 BARE_SKIN = [50, 280, 101, 330, 117, 346, 118, 347, 205, 425, 36, 266, 5, 195, 197, 9, 151, 123, 352]
-_FEATURES = [70, 105, 334, 300, 346, 358, 287, 406, 182, 57, 129, 117, 4]
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,6 +56,14 @@ class Study:
         """A mesh in the camera frame, through the study's camera."""
         return rasterise(camera.project(points_cm), points_cm[:, 2], triangles, self.frame)
 
+    def from_photo_px(self, points_px: Array) -> Array:
+        return np.asarray((points_px - self.box[:2] + 0.5) * self.scale - 0.5)
+
+    def hull(self, points_px: Array) -> Array:
+        """(h, w) boolean: the convex hull of (N, 2) points."""
+        corners = cv2.convexHull(np.rint(16 * points_px).astype(np.int32))
+        return cv2.fillConvexPoly(np.zeros(self.matte.shape, np.uint8), corners, (1,), shift=4) > 0
+
     def holds(self, points_px: Array) -> Array:
         return np.asarray(((points_px >= 0) & (points_px <= np.array(self.frame[2:]) - 1)).all(-1))
 
@@ -89,18 +96,6 @@ class Study:
         # On skin, anything but the cheeks' pores would read as a scar.
         cheeks = np.median(sample(least, self.landmarks_px[BARE_SKIN]))
         return np.where(least < 0.03, np.minimum(least, cheeks), least)
-
-    @cached_property
-    def off_features_px(self) -> Array:
-        """(h, w) float32: the distance from brows, eyes, nose and mouth, negative among them."""
-        hull = cv2.convexHull(np.rint(self.landmarks_px[_FEATURES]).astype(np.int32))
-        return signed_distance_px(cv2.fillConvexPoly(np.zeros(self.matte.shape, np.uint8), hull, (1,)) > 0)
-
-    @cached_property
-    def edges(self) -> Array:
-        """(h, w) float32: 1 on and near a strong edge within the person."""
-        level = spread(np.log(self.lab[..., 0] + 25), self.matte > 0.95)
-        return blur(grow(np.hypot(*gradient(blur(level, 1.0)).T).T > 0.12, 0.6 * PX_PER_CM), 2.0)
 
     @cached_property
     def skin_continued(self) -> Array:

@@ -16,6 +16,8 @@ from . import memory
 
 Weights = Mapping[str, Tensor]
 
+PLANE_AXES = [[0, 1], [0, 2], [2, 0]]  # xy, xz and zx, as `volume` samples them
+
 
 def under(weights: Weights, prefix: str) -> dict[str, Tensor]:
     """The tensors of one part of a network, named from that part down."""
@@ -47,6 +49,11 @@ def read_generator(path: Path) -> Weights:
         root = _DataUnpickler(file, path).load()["G_ema"]
     if not root.state["rendering_kwargs"]["superresolution_module"].endswith("Hybrid8XDC"):
         raise SelfieError(f"{path} is not a 512 px face model; `super-selfie models` names the ones that work.")
+    if root.state["_modules"]["renderer"].state["plane_axes"][:, :2].argmax(-1).tolist() != PLANE_AXES:
+        raise SelfieError(
+            f"{path} orders its planes differently, as models of EG3D's fixed_triplanes branch do; "
+            "`super-selfie models` names the ones that work."
+        )
     return dict(_tensors(root, ""))
 
 

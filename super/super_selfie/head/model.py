@@ -13,6 +13,7 @@ from ..photo import Array
 
 MODEL_FILE = Path(__file__).with_name("bust.npz")
 NECK_PIVOT_CM = np.array([0.0, 7.5, 9.0])
+SKULL_CENTRE_CM = np.array([0.0, -1.0, 8.5])
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Split a picture, at any size, into the person and the background behind them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
@@ -10,8 +11,24 @@ from ..fields import spread
 from ..photo import Array, resize, white
 from .masks import bounds, rescale
 from .matte import Separation
-from .plate import frozen, paint_plate
+from .plate import PlatePlan, frozen, paint_plate, plan_plate
 from .threads import in_halves
+
+
+@dataclass(frozen=True, eq=False)
+class Foreground:
+    """The people whom an edit may move. matte: (h, w) float32, over the whole frame. plan: for what is behind them."""
+
+    matte: Array
+    plan: PlatePlan
+
+    @classmethod
+    def of(cls, separations: Sequence[Separation]) -> "Foreground":
+        finest = max(separations, key=lambda one: one.matte.size)
+        size = finest.matte.shape[::-1]
+        matte = np.max([rescale(one.matte, *size) for one in separations], 0)
+        calm = np.max([rescale(one.calm, *size) for one in separations], 0)
+        return cls(matte, plan_plate(finest.rgb, matte, calm, finest.eye_px))
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,20 +39,22 @@ class Cutout:
     foreground: like the pixels. The picture inside the person, their own colour in the soft edge, and that colour
         continued wherever `hole` is non-zero.
     plate: like the pixels; the picture without the person.
+    backdrop: like the pixels; the plate, and whatever the two layers leave unexplained.
     hole: (H, W) uint8; how much of the plate's pixel is invented. Where it is 0, the plate is the picture.
     """
 
     alpha: Array
     foreground: Array
     plate: Array
+    backdrop: Array
     hole: Array
 
 
-def cut_out(separation: Separation, pixels: Array) -> Cutout:
+def cut_out(people: Foreground, pixels: Array) -> Cutout:
     """`pixels` is the whole frame at any scale: (H, W, C) uint8, or float32 with any alpha premultiplied."""
     pixels = frozen(pixels)
     height, width = pixels.shape[:2]
-    plan = separation.plan
+    plan = people.plan
     hole = resize(plan.cover, width, height)
     size = min(width, plan.cover.shape[1]), min(height, plan.cover.shape[0])
     small = resize(pixels, *size)
@@ -43,7 +62,7 @@ def cut_out(separation: Separation, pixels: Array) -> Cutout:
 
     box = bounds(rescale(plan.cover, *size) > 0, 2)
     at = box.slices
-    matte, calm = (rescale(field, *size)[at] for field in (separation.matte, plan.calm))
+    matte, calm = (rescale(field, *size)[at] for field in (people.matte, plan.calm))
     small, behind = small[at].astype(np.float32), resize(plate, *size)[at].astype(np.float32)
     colour = _own_colour(small, behind, matte)
     # Pixels finer than the matte's may be more or less opaque than it, but only next to its soft edge.
@@ -53,16 +72,16 @@ def cut_out(separation: Separation, pixels: Array) -> Cutout:
     noise = 4 * cv2.blur(cv2.absdiff(green, cv2.blur(green, (3, 3))), (9, 9)) + 0.006 * white(pixels.dtype)
     limits = cv2.merge([matte, cv2.erode(matte, square), np.minimum(1, zoom * cv2.dilate(matte, square)), calm, noise])
 
-    alpha = resize(np.rint(255 * separation.matte).astype(np.uint8), width, height)
-    foreground = pixels.copy()
+    alpha = resize(np.rint(255 * people.matte).astype(np.uint8), width, height)
+    foreground, backdrop = pixels.copy(), plate.copy()
     inside = (cv2.erode(matte, np.ones((5, 5), np.uint8)) >= 1).view(np.uint8)
     places = [
         ((np.arange(n) + 0.5) * m / n - 0.5 - start).clip(0, length - 1)
         for n, m, start, length in ((height, size[1], box.y, box.height), (width, size[0], box.x, box.width))
     ]
     maps = inside, limits, small, behind, colour
-    in_halves(_unmix, height, pixels, plate, hole, *places, *maps, white(pixels.dtype), alpha, foreground)
-    return Cutout(alpha, foreground, plate, hole)
+    in_halves(_unmix, height, pixels, plate, hole, *places, *maps, white(pixels.dtype), alpha, foreground, backdrop)
+    return Cutout(alpha, foreground, plate, backdrop, hole)
 
 
 def _own_colour(picture: Array, plate: Array, matte: Array) -> Array:
@@ -94,6 +113,7 @@ def _unmix(
     white: float,
     alpha: Array,
     foreground: Array,
+    backdrop: Array,
 ) -> None:
     """Sharpen `alpha` and take the background out of `foreground`, along the outline.
 
@@ -132,6 +152,8 @@ def _unmix(
                 seen = pixels[y, x, c]
                 value = own[c] + gain * (seen - share * own[c] - (1 - share) * plate[y, x, c])
                 foreground[y, x, c] = min(max(value + 0.5 * (white > 1), min(seen, 0)), max(seen, white))
+                value = seen - alpha[y, x] / 255 * (np.float32(foreground[y, x, c]) - plate[y, x, c])
+                backdrop[y, x, c] = min(max(value + 0.5, 0), white) if white > 1 else value
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True, inline="always")

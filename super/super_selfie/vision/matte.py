@@ -1,22 +1,22 @@
 """Which pixels belong to the chosen person."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property, partial
 
 import numpy as np
 
+from ..detection.accessories import Accessories, find_accessories
+from ..detection.hands import BONES
 from ..fields import grow
 from ..matting import modnet_file
 from ..photo import Array, Box, Photo, display, resize
 from . import mesh
 from .crops import handy_size_px
 from .faces import Face
-from .masks import bounds, rescale, touching
+from .masks import bounds, distance_to, rescale, touching
 from .opacity import soften
 from .outline import opinion, snap, with_modnet
 from .people import own_part, polygon_mask
-from .plate import PlatePlan, plan_plate
+from .threads import both
 from .wisps import STRAND_REACH, find_wisps
 
 _LONGEST_PX = 1024
@@ -26,22 +26,19 @@ _EYE_PX = 72  # the eye spacing at which the outline is found, and the least tha
 
 @dataclass(frozen=True, eq=False)
 class Separation:
-    """One person, apart from the rest of the photo.
+    """One person and everyone who touches them, apart from the background. Images are the whole frame, scaled down.
 
-    matte: (h, w) float32, the person's share of each pixel; the whole frame, scaled down.
-    others: the same for the other people, without fine hair; None if there are none.
-    eye_px: the person's eye spacing at the matte's size.
+    rgb: (h, w, 3) uint8. matte: (h, w) float32, the people's share of each pixel.
+    others: (h, w) float32, 1 on and around those of them who have another of the faces. calm: as in `Wisps`.
+    eye_px: the person's eye spacing at that size.
     """
 
+    rgb: Array
     matte: Array
-    others: Array | None
+    others: Array
+    calm: Array
     eye_px: float
-    planner: Callable[[], PlatePlan]
-
-    @cached_property
-    def plan(self) -> PlatePlan:
-        """How to paint the background behind them. Made on first use, so that it can run beside the fit."""
-        return self.planner()
+    accessories: Accessories
 
 
 def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
@@ -60,24 +57,22 @@ def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
     shrink = min(1, _EYE_PX / eye_px)
     small = resize(rgb, max(1, round(width * shrink)), max(1, round(height * shrink)))
     guessed = [n for n, face in enumerate(faces) if face.landmarks_px is None]
-    belief, own, rivals = _people(small, outlines(small.shape), guessed, index, eye_px * shrink)
-    others = rescale(rivals, width, height)
-    person = (resize(belief * grow(own, 2), width, height) > 0.5) & (others < 0.5)
+    found, accessories = both(
+        lambda: _people(small, outlines(small.shape), guessed, index, eye_px * shrink),
+        lambda: find_accessories(photo, landmarks_px),
+    )
+    belief, own, rivals = found
+    others = rescale(distance_to(rivals) < distance_to(own), width, height)
+    solid = polygon_mask(rgb.shape, outlines(rgb.shape)[index], 0.9)
+    for part_px in (*accessories.in_front_px, *(bone for hand_px in accessories.hands_px for bone in hand_px[BONES])):
+        solid |= polygon_mask(rgb.shape, (part_px + 0.5) * width / photo.width - 0.5, 0.94)
+    people = (resize(belief * grow(own | rivals, 2), width, height) > 0.5) | solid
 
-    box = bounds(person, (STRAND_REACH + 0.1) * eye_px).slices
-    face = polygon_mask(rgb.shape, outlines(rgb.shape)[index], 0.9)
-    wisps = find_wisps(rgb[box], person[box], face[box], others[box] > 0.5, eye_px)
+    box = bounds(people, (STRAND_REACH + 0.1) * eye_px).slices
+    wisps = find_wisps(rgb[box], people[box], solid[box], eye_px)
     matte, calm = np.zeros((2, height, width), np.float32)
-    matte[box], calm[box] = soften(rgb[box], person[box], face[box], wisps, eye_px), wisps.calm
-    bodies = others > 0.5
-    for outline in outlines(rgb.shape):
-        left, right = outline[:, 0].min(), outline[:, 0].max()
-        bodies[
-            : max(0, round(outline[:, 1].max() + 0.2 * (right - left))),
-            max(0, round(2 * left - right)) : max(0, round(2 * right - left)),
-        ] = False
-    plan = partial(plan_plate, rgb, matte, others > 0.5, bodies, calm, eye_px)
-    return Separation(matte, others * (1 - matte) if rivals.any() else None, eye_px, plan)
+    matte[box], calm[box] = soften(rgb[box], people[box], solid[box], wisps, eye_px), wisps.calm
+    return Separation(rgb, matte, others, calm, eye_px, accessories)
 
 
 def _outline(face: Face) -> Array:
@@ -92,7 +87,7 @@ def _outline(face: Face) -> Array:
 def _people(
     rgb: Array, outlines: list[Array], guessed: list[int], index: int, eye_px: float
 ) -> tuple[Array, Array, Array]:
-    """The belief that each pixel is somebody, and masks of the chosen person and of everybody else."""
+    """The belief that each pixel is somebody, and masks of the chosen person and of those who touch them."""
     height, width = rgb.shape[:2]
     face = Box.around(outlines[index], 0, width, height)
     probability, modnet_share = opinion(rgb, face), np.zeros(1, np.float32)
@@ -105,4 +100,4 @@ def _people(
     belief += modnet_share * (probability - belief)  # its edge is already the picture's
     everybody = (belief > 0.5) | faces
     own = own_part(rgb, everybody, outlines, index, guessed)
-    return belief, own, touching(everybody & ~own, faces)
+    return belief, own, touching(everybody, own) & ~own

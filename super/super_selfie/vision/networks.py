@@ -128,3 +128,7 @@ DETECTOR = Network("face_detection/face_detection_full_range_sparse", 192, -1, (
 MESH = Network("face_landmark/face_landmark_with_attention", 192, 0, (0, 1, 2, 3, 4, 5, 6))
 # The probability that each pixel is a person.
 SEGMENTER = Network("selfie_segmentation/selfie_segmentation", 256, 0, (0,))
+# 2,016 anchors of (box, seven points), and their scores as logits.
+PALMS = Network("palm_detection/palm_detection_lite", 192, 0, (0, 1))
+# 21 points, and the probability that there is a hand.
+HAND = Network("hand_landmark/hand_landmark_lite", 224, 0, (0, 1))

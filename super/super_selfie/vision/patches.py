@@ -23,39 +23,39 @@ _KNOWN_WEIGHT = 3.0
 _FLOOR = 3.0  # a mismatch this small is noise, so the other preferences decide
 
 
-def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_px: float) -> Array:
+def choose_patches(rgb: Array, hole: Array, banned: Array, care_px: float) -> Array:
     """(rows, columns, 2) int32: each node's (y, x) step to its source, 0 outside the hole or with nothing to copy.
 
-    The masks are boolean: what to fill, what else shows no background, and what must not be copied. Nodes deeper
+    The masks are boolean: what to fill, and what must not be copied. Nodes deeper
     than `care_px` in the hole get little effort.
     """
     grey = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY)
     # Matching the grain's strength and direction too keeps the fill from settling on the smoothest patches.
-    clean = (~grow(hole | unknown, 1)).astype(np.float32)
+    clean = (~grow(hole, 1)).astype(np.float32)
     slopes = (abs(cv2.Sobel(grey, cv2.CV_32F, dx, 1 - dx, ksize=1)) for dx in (1, 0))
     grains = [cv2.blur(slope * clean, (5, 5)) / (cv2.blur(clean, (5, 5)) + 1e-3) for slope in slopes]
     picture = cv2.merge([*cv2.split(rgb.astype(np.float32)), *(12 * np.sqrt(abs(grain)) for grain in grains)])
-    levels = [(picture, hole, unknown, _sources(banned, 0))]
-    if not levels[0][3].any():
+    levels = [(picture, hole, _sources(banned, 0))]
+    if not levels[0][2].any():
         return np.zeros((1, 1, 2), np.int32)
     while min(hole.shape) >= 10 * PATCH_PX:
         picture = _halved(picture)
-        hole, unknown, banned = (_halved(mask.astype(np.float32)) > 0 for mask in (hole, unknown, banned))
+        hole, banned = (_halved(mask.astype(np.float32)) > 0 for mask in (hole, banned))
         # Coarse patches may overlap the person, painted out, or narrow strips of background would be no source.
         sources = _sources(banned, min(3, len(levels) + 1))
         if sources.sum() < 20:
             break
-        picture = _painted_out(picture, hole | unknown)
-        levels.append((picture, hole, unknown, sources))
+        picture = _painted_out(picture, hole)
+        levels.append((picture, hole, sources))
 
-    periods = find_periods(grey, ~levels[0][1] & ~levels[0][2])
+    periods = find_periods(grey, ~levels[0][1])
     steps = guess = None
-    for level, (picture, hole, unknown, sources) in reversed(list(enumerate(levels))):
+    for level, (picture, hole, sources) in reversed(list(enumerate(levels))):
         height, width = hole.shape
         rows, columns = (height + 2) // STRIDE_PX + 2, (width + 2) // STRIDE_PX + 2
         if steps is None or guess is None:
             steps = np.zeros((rows, columns, 2), np.int32)
-            guess = picture if level else _painted_out(picture, hole | unknown)
+            guess = picture if level else _painted_out(picture, hole)
         else:
             steps = np.ascontiguousarray(2 * steps[np.arange(rows) // 2][:, np.arange(columns) // 2])
             guess = cv2.resize(guess, None, fx=2, fy=2)[:height, :width]
@@ -63,7 +63,7 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
         canvas = np.pad(picture, (*margins, (0, 0)))
         inner = canvas[STRIDE_PX : STRIDE_PX + height, STRIDE_PX : STRIDE_PX + width]
         cv2.copyTo(guess, hole.view(np.uint8), inner)
-        depth = np.pad(np.minimum(distance_to(~(hole | unknown)), 1e4) * hole, margins)
+        depth = np.pad(np.minimum(distance_to(~hole), 1e4) * hole, margins)
         cells = depth.reshape(rows + 1, STRIDE_PX, columns + 1, STRIDE_PX).max(1).max(-1)
         node_depth = np.maximum.reduce([cells[1:, 1:], cells[1:, :-1], cells[:-1, 1:], cells[:-1, :-1]])
         steps[node_depth == 0] = 0
@@ -71,7 +71,7 @@ def choose_patches(rgb: Array, hole: Array, unknown: Array, banned: Array, care_
             effort = (
                 np.where(node_depth < 2 * PATCH_PX, 5, 1) * (1 + level) * (node_depth < care_px / 2**level + PATCH_PX)
             )
-            weight = np.pad(np.where(hole, 0.12, _KNOWN_WEIGHT * ~unknown).astype(np.float32), margins)
+            weight = np.pad(np.where(hole, 0.12, _KNOWN_WEIGHT).astype(np.float32), margins)
             _sweep(
                 picture,
                 sources,

@@ -23,7 +23,6 @@ _WISP_MARGIN = 0.025  # and around single hairs
 _FEATHER = 0.6  # of the margin
 _SOURCE_GAP = 0.08
 _CARE = 1.6
-_CONTACT = 1.0
 _SEAM_PX = 4  # over which seams are melted, at the plan's size
 
 
@@ -45,14 +44,13 @@ class PlatePlan:
     steps: Array
 
 
-def plan_plate(rgb: Array, matte: Array, others: Array, bodies: Array, calm: Array, eye_px: float) -> PlatePlan:
-    """`others` is a boolean mask of other people, and `bodies` the part of it that may go on behind this person."""
+def plan_plate(rgb: Array, matte: Array, calm: Array, eye_px: float) -> PlatePlan:
     present = matte > 0.02
     away_px, wisp_px = distance_to(grow(grow(present, -4), 4) | (matte > 0.5)), distance_to(present)
     margin_px = np.maximum(2, eye_px * (_MARGIN + (_CALM_MARGIN - _MARGIN) * calm))
     margins = np.minimum(away_px / margin_px, wisp_px / max(2, _WISP_MARGIN * eye_px))
     cover = (1 - (margins - 1) / _FEATHER).clip(0, 1)
-    cover = np.rint(255 * np.where(others, wisp_px < 2, cover)).astype(np.uint8)
+    cover = np.rint(255 * cover).astype(np.uint8)
 
     scale = min(1, np.clip(_EYE_PX / eye_px, *np.sqrt(np.divide(_HOLE_AREA_PX, max(1, np.count_nonzero(cover))))))
     size = max(1, round(matte.shape[1] * scale)), max(1, round(matte.shape[0] * scale))
@@ -62,19 +60,9 @@ def plan_plate(rgb: Array, matte: Array, others: Array, bodies: Array, calm: Arr
     known = np.zeros_like(hole)
     at, eye_px = box.slices, eye_px * scale
     rgb, hole = resize(rgb, *size)[at], hole[at]
-    others, bodies = (rescale(mask, *size)[at] > 0.5 for mask in (others, bodies))
-
-    def choose(hole: Array, context: Array) -> Array:
-        banned = grow(~context, max(3, _SOURCE_GAP * eye_px))
-        return choose_patches(rgb, hole, ~(context | hole), banned, _CARE * eye_px)
-
-    known[at] = ~(hole | grow(others, _MARGIN * eye_px + 2))
-    steps = choose(hole, known[at])
-    # Where two shoulders touch, a small move uncovers more shoulder, and not a sliver of sky.
-    contact = hole & (distance_to(bodies) < np.minimum(distance_to(known[at]), _CONTACT * eye_px))
-    if contact.any() and steps.any() and (cloth := choose(contact, bodies & ~hole)).any():
-        steps = np.where(cloth.any(-1, keepdims=True), cloth, steps)
-        known[at] |= bodies & ~hole & grow(contact, 2 * STRIDE_PX)
+    known[at] = ~hole
+    banned = grow(hole, max(3, _SOURCE_GAP * eye_px))
+    steps = choose_patches(rgb, hole, banned, _CARE * eye_px)
     return PlatePlan(cover, calm, known, box, steps)
 
 

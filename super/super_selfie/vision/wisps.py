@@ -47,13 +47,13 @@ class _Backdrop:
     plain: Array
 
 
-def find_wisps(rgb: Array, person: Array, solid: Array, others: Array, eye_px: float) -> Wisps:
-    """The masks are boolean: the person, their face, which is surely opaque, and other people."""
+def find_wisps(rgb: Array, person: Array, solid: Array, eye_px: float) -> Wisps:
+    """The masks are boolean: the person, and their face, which is surely opaque."""
     depth = -signed_distance_px(person) / eye_px
     backdrop = _backdrop(rgb, depth, eye_px)
     marks = (backdrop.contrast > backdrop.noticeable) & (depth < -_CLEAR) & (depth > -STRAND_REACH - 0.05)
-    lines = _lines(rgb, marks, backdrop.contrast, (depth < -STRAND_REACH) | others, eye_px)
-    calm = backdrop.calm * ramp(distance_to(lines | others), 0.15 * eye_px, 0.3 * eye_px)
+    lines = _lines(rgb, marks, backdrop.contrast, depth < -STRAND_REACH, eye_px)
+    calm = backdrop.calm * ramp(distance_to(lines), 0.15 * eye_px, 0.3 * eye_px)
     face = bounds(solid, 0)
     strands = _strands(rgb, marks & ~lines & (calm > 0.5), backdrop, depth, face, eye_px)
     opacity = strands * np.minimum(backdrop.contrast / np.float32(150), 0.5)

@@ -3,9 +3,9 @@
 import cv2
 import numpy as np
 
-from .fields import blur, grow, sample
-from .photo import Array, Box
-from .study import BARE_SKIN, PX_PER_CM, Study
+from ..fields import blur, grow, sample
+from ..photo import Array, Box
+from ..study import BARE_SKIN, PX_PER_CM, Study
 
 LONGEST_CM = 9.0
 _CHIN = [136, 150, 149, 176, 148, 152, 377, 400, 378, 379, 365, 430, 418, 200, 194, 210]

@@ -6,26 +6,27 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from .camera import Pose, aim, turn
-from .fields import blur, ramp, sample, spread
-from .head.solid import SKULL_CENTRE_CM
-from .mesh import unit
-from .motion import YAW_OVERREADING
-from .person import Likeness
-from .photo import Array, Box
-from .raster import rasterise
-from .study import PX_PER_CM
+from ..camera import Pose, aim, turn
+from ..fields import blur, ramp, sample, spread
+from ..head.model import SKULL_CENTRE_CM
+from ..mesh import unit
+from ..motion import YAW_OVERREADING
+from ..photo import Array, Box
+from ..raster import rasterise
+from ..study import PX_PER_CM
+from .view import View
+from .warp_mesh import Grid
 
 HEAD_REACH_CM = 19.0
 CHEEK_DEPTH_CM = np.array([0.0, 0.0, 2.0])
 LEAST_MATCH = 0.5
 MATCH_PER_RAD = 0.26  # views from farther apart agree less
 MOST_BEYOND = 0.2
-SMOOTHING_BY_MATCH = ((0.75, 0.9), (6.0, 1.0))  # cells of the sheet
+SMOOTHING_BY_MATCH = ((0.75, 0.9), (1.8, 0.3))  # cm
 
 
 @dataclass(frozen=True, eq=False)
-class Overlap:
+class Registration:
     """What two views share, in the second one's study.
 
     flow_px: (h, w, 2) from the second's pixels to where the first has the same spot. gain: (h, w, C).
@@ -49,7 +50,7 @@ def seen_from(pose: Pose) -> Array:
     return unit(pose.to_head(np.zeros(3)) - SKULL_CENTRE_CM)
 
 
-def as_turned(other: Likeness, main: Pose) -> Likeness:
+def as_turned(other: View, main: Pose) -> View:
     """Take the fit's overreading out of the yaw between two photos. The face stays where it was in its own."""
     yaw_deg, pitch_deg, roll_deg = other.pose.angles_deg
     yaw_deg += (yaw_deg - main.angles_deg[0]) * (1 / YAW_OVERREADING - 1)
@@ -57,46 +58,50 @@ def as_turned(other: Likeness, main: Pose) -> Likeness:
     return replace(other, pose=Pose(rotation, other.pose.to_camera(CHEEK_DEPTH_CM) - rotation @ CHEEK_DEPTH_CM))
 
 
-def deepened(main: Likeness, others: Iterable[tuple[Likeness, Overlap]]) -> Likeness:
-    """Stereo: slide the main sheet's vertices along their rays, to where the other photos show the same spots."""
-    points_cm = main.sheet.points_cm
-    rays = unit(points_cm)
+def deepened(main: View, others: Iterable[tuple[View, Registration]]) -> View:
+    """Stereo: slide the main view's points along their rays, to where the other photos show the same spots."""
+    points_cm = main.points_cm
+    rays = points_cm / points_cm[..., 2:]
+    outward = outward_of(main.pose.to_head(points_cm))
     pulls, weights = np.zeros((2, *points_cm.shape[:2]))
     worst = np.inf
-    for other, overlap in others:
+    for other, registration in others:
         camera = other.study.camera(other.camera)
         here_px, deeper_px = (
             camera.project(other.pose.to_camera(main.pose.to_head(at))) for at in (points_cm, points_cm + rays)
         )
         px_per_cm = deeper_px - here_px
-        facing = outward_of(main.pose.to_head(points_cm)) @ seen_from(other.pose)
-        shared = (
-            sample(overlap.agreed, here_px)
-            * ramp(facing, 0.2, 0.5)
-            * ramp(main.sheet.weight, 0.9, 1)
-            * (1 - main.sheet.jaw)
-        )
-        worst = min(worst, overlap.match)
-        pulls -= shared * (sample(overlap.flow_px, here_px) * px_per_cm).sum(2)
+        shared = sample(registration.agreed, here_px) * ramp(outward @ seen_from(other.pose), 0.2, 0.5) * _on_head(main)
+        worst = min(worst, registration.match)
+        pulls -= shared * (sample(registration.flow_px, here_px) * px_per_cm).sum(2)
         weights += shared * (px_per_cm**2).sum(2)
     # Where the light has changed, only the broad trend can be believed; detail would put lumps in the outline.
-    sigma_px = float(np.interp(worst, *SMOOTHING_BY_MATCH))
+    sigma_px = PX_PER_CM * float(np.interp(worst, *SMOOTHING_BY_MATCH))
     # The constant keeps the fitted depth where the views are too alike to tell.
-    deeper_cm = (blur(pulls, sigma_px) / (blur(weights, sigma_px) + 0.25)).clip(-1.5, 1.5)
-    return replace(main, sheet=replace(main.sheet, points_cm=points_cm + rays * deeper_cm[..., None]))
+    deeper_cm = (blur(pulls, sigma_px) / (blur(weights, sigma_px) + 0.25)).clip(-1.5, 1.5) * (1 - main.regions.in_front)
+    surface = main.surface
+    deeper = replace(surface, depth_cm=surface.depth_cm + deeper_cm, relief_cm=surface.relief_cm + deeper_cm[..., None])
+    return replace(main, surface=deeper)
 
 
-def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:
-    """Draw the main photo from the other's camera, where that sees the head at `pose`, and compare the two."""
-    study, camera = other.study, other.study.camera(other.camera)
-    main_cm = main.pose.to_head(main.sheet.points_cm).reshape(-1, 3)
+def _on_head(view: View) -> Array:
+    return np.asarray(
+        (1 - view.regions.body) * ramp(view.surface.head_share, 0.9, 1) * (view.study.outline[..., 0] < -1.5)
+    )
+
+
+def register(main: View, other: View) -> Registration:
+    """Draw the main photo from the other's camera, and compare the two."""
+    study, camera, pose = other.study, other.study.camera(other.camera), other.pose
+    sparse = np.s_[::2, ::2]
+    grid = Grid.over(main.study.grid_px[0, ::2, 0], main.study.grid_px[::2, 0, 1], main.study.matte[sparse] > 0.5)
+    main_cm = main.pose.to_head(main.points_cm[sparse][grid.used])
     seen_cm = pose.to_camera(main_cm)
-    drawn = rasterise(camera.project(seen_cm), seen_cm[:, 2], main.sheet.triangles, study.frame, cull=False)
+    drawn = rasterise(camera.project(seen_cm), seen_cm[:, 2], grid.triangles, study.frame, cull=False)
     outward = outward_of(main_cm)
     square = np.minimum(ramp(outward @ seen_from(main.pose), 0.15, 0.45), ramp(outward @ seen_from(pose), 0.15, 0.45))
-    square *= ramp(main.sheet.weight.ravel(), 0.9, 1) * (main.sheet.outside_cm.ravel() < -0.3)
-    source_px = main.study.camera(main.camera).project(main.sheet.points_cm).reshape(-1, 2)
-    values = drawn.interpolate(np.c_[source_px, square, np.linalg.norm(main_cm - (0, 3, 0), axis=1) < 6.5])
+    square *= _on_head(main)[sparse][grid.used]
+    values = drawn.interpolate(np.c_[grid.points_px, square, np.linalg.norm(main_cm - (0, 3, 0), axis=1) < 6.5])
     shared = values[..., 2] * (study.matte > 0.9)
 
     at = Box.around(
@@ -140,11 +145,13 @@ def compare(main: Likeness, other: Likeness, pose: Pose) -> Overlap:
     recoloured = np.average(abs(ratio - exposure).max(2) > 0.6, weights=shared + 1e-9)
     apart_rad = np.arccos(np.clip(seen_from(pose) @ seen_from(main.pose), -1, 1))
     match = np.mean(alike) - recoloured + MATCH_PER_RAD * apart_rad
-    head = (other.sheet.weight > 0.9) & (other.sheet.outside_cm < 0)
-    beyond = outside_cm(main, main.pose.to_camera(pose.to_head(other.sheet.points_cm[head]))) > 2
+    head_cm = main.pose.to_camera(pose.to_head(other.points_cm[_on_head(other) > 0.5]))
+    beyond = main.at(main.study.outline[..., 0], main.camera.project(head_cm)) > 2 * PX_PER_CM
     both, first, second = (blur(product, 0.8 * PX_PER_CM) for product in (theirs * ours, theirs**2, ours**2))
     agreed = (shared * ramp(both / np.sqrt(first * second + 1e-12), 0.4, 0.65)).astype(np.float32)
-    return Overlap(flow_px, gain.astype(np.float32), agreed, float(match), float(beyond.sum() / max(len(beyond), 1)))
+    return Registration(
+        flow_px, gain.astype(np.float32), agreed, float(match), float(beyond.sum() / max(len(beyond), 1))
+    )
 
 
 def _correlation(first: Array, second: Array, weight: Array) -> float:
@@ -156,11 +163,6 @@ def _correlation(first: Array, second: Array, weight: Array) -> float:
 def outward_of(head_cm: Array) -> Array:
     """A stand-in for the normal that is smooth over ears and hair."""
     return unit((head_cm - SKULL_CENTRE_CM) * (1, 0.6, 1))
-
-
-def outside_cm(likeness: Likeness, points_cm: Array) -> Array:
-    study = likeness.study
-    return sample(study.outline[..., 0], study.camera(likeness.camera).project(points_cm)) / PX_PER_CM
 
 
 def _detail(rgb: Array, where: Array) -> Array:

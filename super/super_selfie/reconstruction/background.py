@@ -1,0 +1,48 @@
+"""How far the background may go along with the outline.
+
+Where it does, nothing is cut or filled, and a hair that the matte missed stays on its head. Straight lines would show
+the bend, so near them the background stays and the person slides over it.
+"""
+
+import cv2
+import numpy as np
+
+from ..fields import blur, gradient, ramp, signed_distance_px
+from ..photo import Array
+
+REACH_CM = 6.0
+# The length in cm, the least contrast in 8-bit levels a pixel, and how many directions are tried.
+SHORT_LINE, LONG_LINE = (2.4, 5.0, 16), (7.0, 1.5, 32)
+LINE_MARGIN_CM = (1.5, 4.5)
+
+
+def drag(rgb: Array, calm: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array:
+    """(h, w, 2): the share of a motion along x, and along y, that the background takes.
+
+    `calm` is as in `Wisps`, and `away_cm` the distance from the people. A line holds back only what would move
+    it across itself, and nothing where `attached` is 1.
+    """
+    grey, clear = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), (away_cm > 0.3)[..., None]
+    # On a calm background, a short, thin line is a hair that the matte missed.
+    broad = np.where(calm > 0.2, cv2.medianBlur(grey, 5), grey)
+    held = _lines(gradient(blur(broad, 0.6)) * clear, px_per_cm, *SHORT_LINE)
+    held |= _lines(gradient(blur(grey, 0.6)) * clear, px_per_cm, *LONG_LINE)
+    free = [ramp(signed_distance_px(lines) / px_per_cm, *LINE_MARGIN_CM) for lines in held]
+    return np.asarray(
+        blur(np.maximum(np.dstack(free), attached[..., None]), 0.4 * px_per_cm)
+        * ramp(away_cm, REACH_CM, 0.8)[..., None],
+        np.float32,
+    )
+
+
+def _lines(slopes: Array, px_per_cm: float, length_cm: float, contrast: float, directions: int) -> Array:
+    """(2, h, w) boolean: straight edges that a motion along x would bend, and those that one along y would."""
+    slopes = slopes / np.maximum(1, np.hypot(*slopes.T).T / contrast / 1.5)[..., None]  # one spot is no line
+    reach_px, held = max(2, round(length_cm * px_per_cm / 2)), np.zeros((2, *slopes.shape[:2]), bool)
+    for angle in np.arange(directions) * np.pi / directions:
+        normal = np.array([np.cos(angle), np.sin(angle)], np.float32)
+        end = np.rint(reach_px * normal[::-1] * (-1, 1)).astype(int)
+        stroke = cv2.line(np.zeros((2 * reach_px + 1,) * 2, np.float32), reach_px - end, reach_px + end, (1,))
+        along = cv2.filter2D(slopes @ normal, -1, stroke / stroke.sum(), borderType=cv2.BORDER_REFLECT)
+        held[abs(normal) > 0.3] |= abs(along) > contrast
+    return held

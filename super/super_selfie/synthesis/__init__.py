@@ -1,0 +1,1 @@
+"""Once an edit: targets, the warp, and compositing."""

@@ -1,0 +1,96 @@
+"""Lays the warped people over the background, tile by tile, keeping apart what is photo and what is fill."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import cv2
+import numpy as np
+from numba import njit
+
+from ..photo import Array, Box
+from ..vision.cutout import Cutout
+from ..workers import each
+from .layers import OtherLayer, OwnLayer
+from .resampling import Background, Patch, mix_others, resample, resample_background
+
+TILE_PX = 400  # small enough for the processor's cache
+FAINT = 25  # of 255; a pixel with less of a person in it counts as background
+
+
+@dataclass(frozen=True, eq=False)
+class RenderTarget:
+    """The pictures being built, over `box`, in work pixels. `photo` is only read.
+
+    Under a white `mask`, `warp` is the result and `fill` what lies behind the people. Under a black one, `fill` is the
+    result and `warp` what the photo would put there.
+    """
+
+    box: Box
+    photo: Array
+    warp: Array
+    fill: Array
+    mask: Array
+
+
+def composite(pixels: Array, cutout: Cutout, own: OwnLayer, others: Sequence[OtherLayer]) -> RenderTarget | None:
+    """`pixels` is the photo, which `cutout` splits. None if nothing moves."""
+    moving = own.triangles[(own.source_px != own.target_px).any(1)[own.triangles].any(1)]
+    if not len(moving):
+        return None
+    changed = [(own.source_px, moving), (own.target_px, moving), *((one.target_px, one.seen) for one in others)]
+    corners_px = np.vstack(
+        [points_px[np.bincount(triangles.ravel(), minlength=len(points_px)) > 0] for points_px, triangles in changed]
+    )
+    box = Box.around(corners_px, 1, *cutout.alpha.shape[::-1])
+    photo = pixels[box.slices]
+    target = RenderTarget(box, photo, np.empty_like(photo), np.empty_like(photo), np.empty(photo.shape[:2], np.uint8))
+
+    def composite_tile(corner: tuple[int, int]) -> None:
+        width, height = min(TILE_PX, box.width - corner[0]), min(TILE_PX, box.height - corner[1])
+        tile, at = Box(box.x + corner[0], box.y + corner[1], width, height), Box(*corner, width, height).slices
+        people, background = resample(own, tile, own.flows), resample_background(cutout, own, tile)
+        warp, fill = _over(people, background), background.plate
+        cv2.copyTo(photo[at], cv2.bitwise_and(people.still, background.still), warp)
+        uncovered = cv2.bitwise_and(background.filled, cv2.compare(people.alpha, FAINT, cv2.CMP_LT))  # type: ignore[call-overload]
+        mask = cv2.bitwise_not(uncovered)
+        if others:
+            theirs, weight = mix_others(others, people, tile)
+            share = cv2.convertScaleAbs(weight, alpha=255)
+            fill, uncovered = fill.copy(), uncovered * (share == 0)
+            cv2.copyTo(_over(theirs, background), share, fill)
+            mask = 255 - np.maximum(share, uncovered)
+        cv2.copyTo(warp, uncovered, fill)
+        cv2.copyTo(photo[at], uncovered, warp)
+        target.warp[at], target.fill[at], target.mask[at] = warp, fill, mask
+
+    each(composite_tile, product(range(0, box.width, TILE_PX), range(0, box.height, TILE_PX)))
+    return target
+
+
+def _over(people: Patch, background: Background) -> Array:
+    out = people.colour.copy()
+    behind = background.plate, background.backdrop, background.alpha, background.retreat
+    _lay(people.alpha, *behind, out, out.dtype == np.uint8)
+    return out
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _lay(
+    alpha: Array, plate: Array, backdrop: Array, old_alpha: Array, retreat: Array, colour: Array, bytes_: bool
+) -> None:
+    """Put the background behind `colour`, in place.
+
+    What the photo has beyond its two layers stays until the outline draws back from it, so that layers which move
+    together give the very photo.
+    """
+    height, width, channels = colour.shape
+    for y in range(height):
+        for x in range(width):
+            if alpha[y, x] < 255:
+                new, old = np.float32(alpha[y, x] / 255), np.float32(old_alpha[y, x] / 255)
+                kept = (1 - retreat[y, x]) * (np.float32(1) if new <= old else (1 - new) / (1 - old))
+                for k in range(channels):
+                    behind = np.float32(plate[y, x, k])
+                    value = behind + new * (colour[y, x, k] - behind) + kept * (backdrop[y, x, k] - behind)
+                    colour[y, x, k] = min(max(value + 0.5, 0.0), 255.0) if bytes_ else value

@@ -1,0 +1,84 @@
+"""Where the true motion would take each vertex, and the framing that keeps the head's size and place."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ..mesh import unit
+from ..motion import NEAREST_CM, Motion, project_ahead
+from ..photo import Array
+from ..reconstruction.group import Group, Member
+from ..reconstruction.warp_mesh import WarpMesh
+
+# A very near photo hides the ears and the sides of the head, and cheeks that were widened to stand in for them would
+# look swollen. So behind the eyes, the change in 1 / distance saturates towards this.
+MOST_CHANGE_PER_CM = 0.055
+GROWTH = 0.35  # the power of its true change in area that the head keeps
+ROOM_TAKEN = 0.6  # the most of the room above the crown, or below the chin, that the head may take
+GIVE_CM = (1.5, 0.8)  # how far the crown and the chin may leave a frame that cuts them
+THROAT_GIVE = 0.3  # and the chin this share farther of all that lies below it
+
+
+def targets_px(group: Group, motions: Sequence[Motion]) -> Array:
+    """(N, 2), given a motion for each member."""
+    rest_px = group.mesh.rest_px
+    moves_px = (
+        (moved_px(member, motion) - rest_px) * member.ownership[:, None]
+        for member, motion in zip(group.members, motions, strict=True)
+    )
+    return np.asarray(rest_px + sum(moves_px))
+
+
+def moved_px(member: Member, motion: Motion) -> Array:
+    """(N, 2): where one person's motion takes the vertices."""
+    change = motion.nearness_change_per_cm / MOST_CHANGE_PER_CM + 1e-9
+    saturation = np.tanh(change) / change
+    # The outline is not a line on the head: it slides round to where the new rays graze it.
+    old, new = member.rays, motion.new_rays(member.points_cm, member.head_share)
+    lean_cm = saturation * np.einsum("nk,nk->n", member.radius_cm, new) / (1 + np.einsum("nk,nk->n", old, new))
+    turned_cm = motion.turned_cm(member.points_cm - lean_cm[:, None] * (old + new), member.head_share)
+    turned_px = project_ahead(motion.camera, turned_cm)
+    if not motion.moves_camera:
+        return turned_px
+
+    sight = unit(motion.pose.eyes_cm)
+    relief_cm = np.minimum(member.relief_cm, saturation * member.relief_cm)
+    deeper_cm = relief_cm - ((member.points_cm - motion.pose.eyes_cm) @ sight)[:, None]
+    scales = 1 + deeper_cm / (turned_cm @ sight).clip(NEAREST_CM)[:, None]
+    seen_px = np.column_stack([motion.seen_px(turned_cm * scales[:, [axis]])[:, axis] for axis in (0, 1)])
+    return np.asarray(turned_px + member.camera_share * (seen_px - turned_px))
+
+
+def framed(mesh: WarpMesh, member: Member, motion: Motion) -> Motion:
+    """The motion with its new camera zoomed and shifted, so that moving the camera hardly changes the head's size."""
+    if not motion.moves_camera:
+        return motion
+    triangles = mesh.triangles[member.skull[mesh.triangles].all(1)]
+    before_px, after_px = mesh.rest_px, moved_px(member, replace(motion, turn_rad=np.zeros(3)))
+    (old_area, old_px), (new_area, new_px) = (_area_and_centre_px(one[triangles]) for one in (before_px, after_px))
+    zoom = (new_area / old_area) ** ((GROWTH - 1) / 2)
+
+    # A crown or a chin that is in the frame stays in it. Nor may the head leave an edge that holds its hair or throat.
+    ends_px, new_ends_px = (
+        np.array([one[member.head, 1].min(), one[member.head, 1].max()]) for one in (before_px, after_px)
+    )
+    room_px = np.array([-0.5, motion.camera.height - 0.5]) - ends_px
+    cut = abs(room_px) < 0.01
+    outer_px = ends_px + np.where(cut, (-np.inf, np.inf), ROOM_TAKEN * room_px)
+    give_px = np.array(GIVE_CM) * mesh.px_per_cm
+    inner_px = ends_px + np.array([give_px[0] if cut[0] else np.inf, -give_px[1] - THROAT_GIVE * room_px[1]])
+    zoom = np.clip(zoom, *(np.diff([inner_px, outer_px])[:, 0] / np.ptp(new_ends_px)))
+    shift_px = old_px - zoom * new_px
+    (above_px, below_px), (hair_px, throat_px) = outer_px - zoom * new_ends_px, inner_px - zoom * new_ends_px
+    shift_px[1] = np.clip(shift_px[1], max(above_px, throat_px), min(below_px, hair_px))
+
+    camera = motion.new_camera
+    x_px, y_px = zoom * np.array(camera.centre_px) + shift_px
+    return replace(motion, new_camera=replace(camera, focal_px=float(zoom * camera.focal_px), centre_px=(x_px, y_px)))
+
+
+def _area_and_centre_px(corners_px: Array) -> tuple[float, Array]:
+    first, second, third = corners_px.transpose(1, 0, 2)
+    areas = np.cross(second - first, third - first)
+    return float(areas.sum()), areas @ (first + second + third) / (3 * areas.sum())

@@ -1,0 +1,186 @@
+"""What must keep its shape, its place or its gaze through an edit."""
+
+import cv2
+import numpy as np
+import pytest
+from scipy.interpolate import LinearNDInterpolator
+from skimage.data import astronaut
+
+from backdrops import alpha_of, on_backdrop
+from super_selfie import Edit, Photo, SelfieError, analyse, render
+from super_selfie.detection.accessories import find_accessories
+from super_selfie.motion import plan
+from super_selfie.photo import display
+from super_selfie.synthesis.targets import framed, targets_px
+from super_selfie.synthesis.warp import solve_warp
+from super_selfie.vision.faces import find_faces
+from super_server.files import read_photo
+
+
+@pytest.fixture(scope="module")
+def bare():
+    """A face without glasses, 130 px between the eyes."""
+    return cv2.resize(astronaut()[:330, 90:360], None, fx=3, fy=3, interpolation=cv2.INTER_CUBIC)
+
+
+@pytest.fixture
+def person(shared):
+    return lambda name: Photo(display(read_photo(shared / f"data/people/{name}.jpg").photo, 1600))
+
+
+def landmarks(pixels):
+    return find_faces(Photo(pixels))[0].landmarks_px
+
+
+def warped_px(portrait, edit, points_px):
+    """Where an edit takes points of the photo."""
+    group, (view,) = portrait.group, (one.view for one in portrait.people.values())
+    motion = framed(group.mesh, group.members[0], plan(view.camera, view.pose, edit))
+    return LinearNDInterpolator(group.mesh.rest_px, solve_warp(group.mesh, targets_px(group, [motion])))(points_px)
+
+
+def misshapen(portrait, edit, points_px):
+    """How far points end up from their best shift, turn and scale, over their spread; and that scale."""
+    old, new = (one @ (1, 1j) for one in (points_px, warped_px(portrait, edit, points_px)))
+    old, new = old - old.mean(), new - new.mean()
+    factor = np.vdot(old, new) / np.vdot(old, old)
+    return abs(new - factor * old).max() / abs(old).max(), abs(factor)
+
+
+def with_thin_glasses(pixels):
+    points_px, drawn = landmarks(pixels)[:, :2], pixels.copy()
+    centres_px = np.rint(points_px[[468, 473]] + (0, 10)).astype(int)
+    for centre_px in centres_px:
+        cv2.circle(drawn, centre_px, 54, (60, 50, 40), 2, cv2.LINE_AA)
+    cv2.line(drawn, np.add(centres_px[0], (50, -18)), np.add(centres_px[1], (-50, -18)), (60, 50, 40), 2, cv2.LINE_AA)
+    angles = np.linspace(0, 2 * np.pi, 24)
+    return drawn, (centres_px[:, None] + 54 * np.c_[np.cos(angles), np.sin(angles)]).reshape(-1, 2)
+
+
+def test_a_bare_face_has_nothing_before_it(bare):
+    found = find_accessories(Photo(bare), landmarks(bare))
+    assert (found.in_front_px, found.hands_px) == ((), ())
+
+
+def test_thin_glasses_stay_round_and_get_smaller(bare):
+    pixels, rims_px = with_thin_glasses(bare)
+    error, scale = misshapen(analyse(Photo(pixels), from_cm=20), Edit(200), rims_px)
+    assert error < 0.04 and scale < 0.98  # a wide lens had stretched them a little
+    assert misshapen(analyse(Photo(bare), from_cm=20), Edit(200), rims_px)[0] > 1.5 * error
+
+
+@pytest.mark.parametrize("edit", [Edit(200), Edit(yaw_deg=15)])
+def test_a_pen_across_the_face_stays_straight(bare, edit):
+    lip_px, pixels = landmarks(bare)[0, :2], bare.copy()
+    pen_px = np.linspace(lip_px - (190, 35), lip_px - (-190, -15), 20)
+    cv2.line(pixels, *np.rint(pen_px[[0, -1]]).astype(int), (20, 40, 160), 16, cv2.LINE_AA)
+
+    def bend_px(photo):
+        moved_px = warped_px(analyse(Photo(photo), from_cm=20), edit, pen_px)
+        return abs(np.cross(moved_px - moved_px[0], moved_px[-1] - moved_px[0])).max() / np.ptp(moved_px[:, 0])
+
+    assert bend_px(pixels) < 1.5 < bend_px(bare)
+
+
+@pytest.mark.parametrize("name", ["hand-chin", "hand-on-head"])
+@pytest.mark.parametrize("edit", [Edit(yaw_deg=12), Edit(yaw_deg=-15), Edit(roll_deg=20)])
+def test_a_hand_keeps_its_shape(person, name, edit):
+    portrait = analyse(person(name))
+    (hand_px,) = portrait.scene.separation(0).accessories.hands_px
+    error, scale = misshapen(portrait, edit, hand_px)
+    assert error < 0.08 and scale == pytest.approx(1, abs=0.12)
+
+
+@pytest.mark.parametrize("yaw_deg", [15, -15])
+def test_a_touching_face_keeps_its_shape_and_nothing_cracks(person, yaw_deg):
+    portrait, edit = analyse(person("older-couple-touching")), Edit(yaw_deg=yaw_deg)
+    (other,) = (face.box for number, face in enumerate(portrait.faces, 1) if number not in portrait.chosen)
+    middle_px = other[:2] + np.array(other[2:]) * (np.mgrid[0.2:0.61:0.2, 0.25:0.76:0.25].reshape(2, -1).T)
+    assert misshapen(portrait, edit, middle_px)[0] < 0.04
+    own = portrait.faces[portrait.chosen[0] - 1].box
+    between = np.s_[
+        own.y + own.height // 3 : own.y + own.height // 2, other.x + other.width // 2 : own.x + own.width // 2
+    ]
+    assert render(portrait, edit).mask[between].min() == 255
+
+
+@pytest.mark.parametrize("name", ["updo-strands", "hoop-earrings", "curly-shadow"])
+def test_a_nudge_changes_no_strand(person, name):
+    photo = person(name)
+    result = render(analyse(photo), Edit(yaw_deg=0.2))
+    near = np.ones((5, 5), np.uint8)
+    least, most = (extreme(photo.pixels, near).astype(int) for extreme in (cv2.erode, cv2.dilate))
+    assert not np.array_equal(result.picture, photo.pixels)
+    assert ((result.picture < least - 25) | (result.picture > most + 25)).sum() < 10
+    assert result.mask.min() == 255
+
+
+def gaze(pixels):
+    points = landmarks(pixels)[:, :2] @ (1, 1j)
+    return np.mean(((points[[468, 473]] - points[[33, 362]]) / (points[[133, 263]] - points[[33, 362]])).real)
+
+
+@pytest.mark.parametrize("yaw_deg", [15, -15])
+def test_the_irises_turn_back_to_the_camera_and_nothing_else_does(bare, yaw_deg):
+    portrait = analyse(Photo(bare), from_cm=150)
+    kept, followed = (render(portrait, Edit(yaw_deg=yaw_deg, gaze=one)).picture for one in (None, "follow"))
+    assert -0.12 < (gaze(kept) - gaze(followed)) * np.sign(yaw_deg) < -0.04
+    changed_px = np.argwhere(abs(kept.astype(int) - followed).max(2) > 12)[:, ::-1]
+    assert np.linalg.norm(changed_px[:, None] - landmarks(followed)[[468, 473], :2], axis=2).min(1).max() < 45
+
+
+def test_with_the_body_the_eyes_follow(bare):
+    portrait = analyse(Photo(bare))
+    pictures = [
+        render(portrait, Edit(yaw_deg=10, with_body=True, gaze=one)).picture for one in (None, "follow", "keep")
+    ]
+    assert np.array_equal(*pictures[:2]) and not np.array_equal(*pictures[1:])
+    with pytest.raises(SelfieError, match="keep or follow"):
+        Edit(gaze="camera")
+
+
+def test_dark_glasses_are_left_alone(bare):
+    pixels = bare.copy()
+    for centre_px in np.rint(landmarks(bare)[[468, 473], :2]).astype(int):
+        cv2.ellipse(pixels, centre_px, (52, 38), 0, 0, 360, (25, 22, 20), -1, cv2.LINE_AA)
+    noisy = (pixels + np.random.default_rng(0).normal(0, 2, pixels.shape)).clip(0, 255).astype(np.uint8)
+    portrait = analyse(Photo(noisy))
+    assert np.array_equal(*(render(portrait, Edit(yaw_deg=15, gaze=one)).picture for one in ("keep", "follow")))
+
+
+def test_closed_eyes_are_left_alone(shared):
+    portrait = analyse(read_photo(shared / "cases/lee_61cm.jpg").photo)
+    assert np.array_equal(*(render(portrait, Edit(yaw_deg=15, gaze=one)).picture for one in ("keep", "follow")))
+
+
+@pytest.mark.parametrize("turns", [0, 1])
+def test_what_is_marked_stays_still(portrait_pixels, turns):
+    marked = np.zeros(portrait_pixels.shape[:2], np.uint8)
+    marked[360:430, 180:350] = 255  # the collar
+    photo, marked = Photo(np.rot90(portrait_pixels, turns)), np.rot90(marked, turns)
+    free, held = (render(analyse(photo, from_cm=25, keep_still=mask), Edit(200, 15)).picture for mask in (None, marked))
+    assert (free != photo.pixels)[marked > 0].mean() > 0.5
+    assert np.array_equal(held[marked > 0], photo.pixels[marked > 0])
+    assert (held != photo.pixels).mean() > 0.2
+    with pytest.raises(SelfieError, match="keep-still mask"):
+        analyse(photo, keep_still=marked[1:])
+
+
+def test_a_crown_and_a_chin_in_the_frame_stay_in_it(bare):
+    rows = np.flatnonzero(alpha_of(analyse(Photo(bare))).max(1) > 127)
+    chin_px = landmarks(bare)[152, :2]
+    top, bottom = rows[0] - 8, round(chin_px[1]) + 12
+    green = on_backdrop(analyse(Photo(bare)), (0, 200, 0))[top:bottom]
+    portrait = analyse(Photo(green), from_cm=15)
+    picture = render(portrait, Edit(200)).picture.astype(int)
+    assert (picture[0, :, 1] - picture[0, :, 0] > 100).mean() > 0.97
+    assert warped_px(portrait, Edit(200), chin_px - (0, top))[0, 1] < len(green) - 2
+
+
+def test_painting_the_mask_black_shows_what_lies_behind(portrait_pixels):
+    pixels = on_backdrop(analyse(Photo(portrait_pixels)), (0, 200, 0))
+    result = render(analyse(Photo(pixels), from_cm=30), Edit(200), parts=True)
+    box = result.parts.box
+    cheek = np.s_[230 - box.y : 270 - box.y, 190 - box.x : 330 - box.x]
+    assert result.mask[box.slices][cheek].min() == 255
+    assert np.median(result.parts.fill[cheek], (0, 1)) == pytest.approx((0, 200, 0), abs=10)
