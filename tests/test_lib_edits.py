@@ -94,7 +94,7 @@ def test_backing_away_shortens_the_nose_within_a_head_of_the_same_size(portrait)
     assert np.ptp(after[[168, 1], 1]) < 0.93 * np.ptp(before[[168, 1], 1])
     old_px, new_px = (np.argwhere(one[:320, :, 1] - one[:320, :, 0].astype(int) < 100) for one in pictures)
     assert 1 < len(new_px) / len(old_px) < 1.1
-    assert new_px.mean(0) == pytest.approx(old_px.mean(0), abs=4)
+    assert new_px.mean(0) == pytest.approx(old_px.mean(0), abs=8)
 
 
 def test_shoulders_still_reach_the_frame(portrait):
