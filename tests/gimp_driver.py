@@ -21,9 +21,10 @@ ROOT = Path(__file__).resolve().parents[1]
 PATIENCE_S = 240  # the first edit may have to compile the library's kernels
 DTYPES = {"u8": np.uint8, "u16": np.uint16, "u32": np.uint32, "half": np.float16, "float": np.float32, "double": float}
 UNDISTORT, ROTATE, REBLEND = "plug-in-super-undistort", "plug-in-super-rotate-head", "plug-in-super-reblend"
+TOUCH_UP = "plug-in-super-touch-up"
 BATCH = ["--batch-interpreter=python-fu-eval", "-b", "import runpy; runpy.run_path('tests/in_gimp/agent.py')", "--quit"]
 CONSOLE = ["gimp-console", "-i", "-f", "-d"]
-DESKTOP = ["xvfb-run", "-a", "-s", "-screen 0 1280x900x24", "sh", "-c", 'openbox & exec gimp -n -s -f "$@"', "gimp"]
+DESKTOP = ["xvfb-run", "-a", "-s", "-screen 0 1366x768x24", "sh", "-c", 'openbox & exec gimp -n -s -f "$@"', "gimp"]
 
 
 class Remote:
@@ -127,7 +128,19 @@ class Driver:
     def edited(self, image):
         """The layers of the image's topmost edit."""
         tagged = [(tag, layer) for layer in self.layers(image) if (tag := self.tag(layer))]
-        return Edited(**{tag["role"]: layer for tag, layer in tagged if tag["edit"] == tagged[0][0]["edit"]})
+        return Edited(
+            **{
+                tag["role"]: layer
+                for tag, layer in tagged
+                if tag["edit"] == tagged[0][0]["edit"] and tag["role"] in Edited._fields
+            }
+        )
+
+    def channel(self, image, levels, name="Still"):
+        channel = self.Gimp.Channel.new(image, name, *levels.shape[::-1], 50.0, self.Gegl.Color.new("black"))
+        image.insert_channel(channel, None, 0)
+        self.write(channel, levels)
+        return channel
 
     def call(self, name, drawable, **arguments):
         """The procedure's status, and its result layer or its error message."""
@@ -188,6 +201,7 @@ def running_gimp(profile, command=CONSOLE, how="run", **environment):
             "GIMP3_DIRECTORY": str(profile),
             "GIMP3_BIND": f"{profile}:{ROOT.parent / 'shared'}",
             "SUPER_TEST_SOCKET": door.getsockname(),
+            "GSETTINGS_BACKEND": "memory",  # the file chooser would look for a session bus
             "VIRTUAL_ENV": sys.prefix,
             **environment,
         }

@@ -227,12 +227,42 @@ def test_face_picks_one_person_or_all(portrait_pixels):
     smaller = cv2.copyMakeBorder(cv2.resize(portrait_pixels, (410, 480)), 120, 0, 300, 0, cv2.BORDER_CONSTANT)
     two = np.hstack([portrait_pixels, smaller])
     Image.fromarray(two).save("two.png")
-    for face, expected in {"2": [False, True], "all": [True, True]}.items():
+    for face, expected in {"2": [False, True], "all": [True, True], "2,1": [True, True]}.items():
         report = call("undistort", "two.png", "-o", "out.png", "--face", face, "--focal", "20").stdout
         changed = (pixels("out.png") != two).any(axis=(0, 2))
         assert [changed[:512].any(), changed[812:].any()] == expected
         assert ["Face 1 of 2" in report, "Face 2 of 2" in report] == expected
     assert "two.png" in call("undistort", "two.png", "-o", "no.png", "--face", "3", status=1).stderr
+
+
+def test_the_gaze_is_kept_unless_the_body_turns_too():
+    def turned(*options):
+        call("rotate", "me.png", "-o", "out.png", "--yaw", "15", *options)
+        return pixels("out.png")
+
+    kept = turned("--gaze", "keep")
+    assert np.array_equal(turned(), kept) and not np.array_equal(turned("--gaze", "follow"), kept)
+    assert np.array_equal(turned("--with-body"), turned("--with-body", "--gaze", "follow"))
+
+
+def test_what_a_mask_marks_stays_still_however_the_mask_was_saved(portrait_pixels):
+    def moved(*options):
+        call("rotate", "me.png", "-o", "out.png", "--yaw", "15", *options)
+        return np.abs(pixels("out.png").astype(int) - portrait_pixels)
+
+    still = np.zeros(portrait_pixels.shape[:2], np.uint8)
+    still[:110] = 255  # the top of the cap
+    Image.fromarray(still).save("grey.png")
+    Image.fromarray(np.dstack([np.full_like(portrait_pixels, 255), still])).save("clear.png")
+    with_exif(Image.fromarray(np.rot90(still)).convert("1"), "sideways.png", orientation=6)
+    cv2.imwrite("deep.png", still.astype(np.uint16) * 257)
+    held = moved("--keep-still", "grey.png")
+    assert held[:90].mean() < moved()[:90].mean() / 4 and held[200:].mean() > 1
+    for name in ("clear.png", "sideways.png", "deep.png"):
+        assert np.array_equal(moved("--keep-still", name), held), name
+    Image.fromarray(still[1:]).save("short.png")
+    assert "512 x 600" in call("rotate", "me.png", "-o", "a.png", "--keep-still", "short.png", status=1).stderr
+    assert "never overw" in call("rotate", "me.png", "-o", "grey.png", "--keep-still", "grey.png", status=1).stderr
 
 
 def test_a_reference_without_a_face_is_named_and_left_out():
@@ -255,6 +285,10 @@ def test_a_reference_without_a_face_is_named_and_left_out():
         ("--mask me.png", 1, "never overwritten"),
         ("--engine eg3d", 1, "eg3d engine needs"),
         ("--face 0", 2, "from 1"),
+        ("--face 1,", 2, "as in 1,3"),
+        ("--face 1,2", 1, "no face 2"),
+        ("--gaze left", 2, "keep"),
+        ("--keep-still gone.png", 1, "gone.png"),
         ("--steps -1", 2, "--steps"),
     ],
 )

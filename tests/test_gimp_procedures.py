@@ -1,8 +1,9 @@
-"""The three procedures in real GIMP 3, called as a script calls them, against the real server."""
+"""The procedures in real GIMP 3, called as a script calls them, against the real server."""
 
 import json
 import shutil
 import sys
+import zlib
 from contextlib import closing
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -14,12 +15,12 @@ from PIL import Image
 from PIL.TiffImagePlugin import IFDRational
 
 import super_selfie
-from gimp_driver import CONSOLE, REBLEND, ROTATE, UNDISTORT, running_gimp
+from gimp_driver import CONSOLE, REBLEND, ROTATE, TOUCH_UP, UNDISTORT, running_gimp
 from super_link import Session, Subject, launcher
 from super_selfie import Box, Edit, Parts, Photo, Rendering
 from super_selfie.eg3d import status
 from super_server import doctor, plugin
-from super_server.arrays import to_array
+from super_server.arrays import to_array, to_pixels
 from super_server.files import read_photo
 from super_server.remote import to_picture
 
@@ -88,7 +89,9 @@ def test_rotate_adds_the_librarys_picture_a_hidden_mask_and_hidden_parts(gimp, p
     assert np.array_equal(gimp.read(warp), turned.parts.warp) and np.array_equal(gimp.read(fill), turned.parts.fill)
     assert warp.get_offsets()[1:] == list(turned.parts.box[:2])
     tag = gimp.tag(mask)
-    assert tag.pop("edit")
+    assert tag.pop("edit") and tag.pop("checksum") == zlib.crc32(gimp.read(mask))
+    recipe = tag.pop("recipe")
+    assert (recipe["faces"], recipe["values"]["yaw"], recipe["source"]["tattoo"]) == ([1], YAW, source.get_tattoo())
     assert tag == {"version": 1, "role": "mask", "size": [401, 480], "box": list(turned.parts.box), "focal_mm": None}
 
 
@@ -97,6 +100,8 @@ def test_rotate_adds_the_librarys_picture_a_hidden_mask_and_hidden_parts(gimp, p
     [
         (UNDISTORT, {}, Edit(150)),
         (UNDISTORT, {"distance": 25.0}, Edit(25)),
+        (ROTATE, {"yaw": 15.0, "gaze": "follow"}, Edit(yaw_deg=15, gaze="follow")),
+        (ROTATE, {"undistort": True, "strength": 50.0}, Edit(150, strength=0.5)),
         (ROTATE, {"pitch": 5.0, "roll": -8.0, "absolute": True}, Edit(None, 0, 5, -8, absolute=True)),
         (ROTATE, {"yaw": -9.0, "with-body": True, "undistort": True, "distance": 90.0}, Edit(90, -9, with_body=True)),
     ],
@@ -285,7 +290,14 @@ def pair(portrait):
 
 @pytest.mark.parametrize(
     ("choice", "expected"),
-    [({}, [True, False]), ({"face": 2}, [False, True]), ("select", [False, True]), ({"all-faces": True}, [True, True])],
+    [
+        ({"faces": "2,1"}, [True, True]),
+        ({"faces": "2"}, [False, True]),
+        ({}, [True, False]),
+        ({"face": 2}, [False, True]),
+        ("select", [False, True]),
+        ({"all-faces": True}, [True, True]),
+    ],
 )
 def test_only_the_chosen_faces_change(gimp, pair, choice, expected):
     source = gimp.photo(pair)
@@ -295,6 +307,41 @@ def test_only_the_chosen_faces_change(gimp, pair, choice, expected):
     result = gimp.run(UNDISTORT, source, **{"from-distance": 40.0}, **({} if choice == "select" else choice))
     changed = gimp.read(result) != pair
     assert [changed[:, :401].any(), changed[:, 520:].any()] == expected
+
+
+@pytest.mark.parametrize("kind", ["channel", "layer"])
+def test_a_channel_or_a_layer_marks_what_stays_still(gimp, by_library, portrait, turned, kind):
+    source = gimp.layer(image := gimp.image(500, 500), portrait)
+    source.set_offsets(30, 10)
+    still = np.zeros(portrait.shape[:2], np.uint8)
+    still[300:, :150] = 255
+    if kind == "channel":
+        marked = gimp.channel(image, np.pad(still, ((10, 10), (30, 69))))
+    else:  # white all over, but partly transparent, and smaller than the photo
+        marked = gimp.layer(image, np.dstack([np.full((280, 200, 3), 255, np.uint8), still[200:, :200]]))
+        marked.set_offsets(30, 210)
+        marked.set_visible(False)
+    result = gimp.read(gimp.run(ROTATE, source, yaw=YAW, **{"keep-still": str(marked.get_id())}))
+    assert np.array_equal(result, by_library(Photo(portrait), Edit(yaw_deg=YAW), keep_still=to_pixels(still)).picture)
+    assert not np.array_equal(result, turned.picture)
+
+
+def test_scripts_that_pass_arguments_by_position_keep_their_places(gimp):
+    common = ["distance", "from-distance", "face", "references", "engine", "steps"]
+    turn = ["yaw", "pitch", "roll", "absolute", "with-body", "undistort"]
+    for name, released in ((UNDISTORT, [*common, "all-faces"]), (ROTATE, [*turn, *common])):
+        names = [argument.name for argument in gimp.Gimp.get_pdb().lookup_procedure(name).get_arguments()]
+        assert names[3 : 3 + len(released)] == released
+
+
+def test_references_come_from_files(gimp, portrait, tmp_path):
+    Image.fromarray(mirrored := np.ascontiguousarray(portrait[:, ::-1])).save(tmp_path / "Zoë.png")
+    (tmp_path / "bad.jpg").write_text("no picture")
+    source, reference, images = gimp.photo(portrait), gimp.photo(mirrored), len(gimp.Gimp.get_images())
+    assert "“bad.jpg”" in gimp.refusal(ROTATE, source, **{"reference-files": str(tmp_path / "bad.jpg")})
+    result = gimp.run(ROTATE, source, yaw=40.0, **{"reference-files": str(tmp_path / "Zoë.png")})
+    expected = gimp.run(ROTATE, source, yaw=40.0, references=str(reference.get_id()))
+    assert np.array_equal(gimp.read(result), gimp.read(expected)) and len(gimp.Gimp.get_images()) == images
 
 
 def test_references_come_from_other_images_in_any_precision(gimp, by_library, portrait):
@@ -328,6 +375,8 @@ def test_what_cannot_be_edited_gets_a_sentence_and_no_layer(gimp, portrait):
     source = gimp.photo(portrait)
     image = source.get_image()
     assert "face 3" in gimp.refusal(ROTATE, source, face=3)
+    assert "“1+2” are neither" in gimp.refusal(ROTATE, source, faces="1+2")
+    assert "“Hand” is not the ID" in gimp.refusal(ROTATE, source, **{"keep-still": "Hand"})
     assert "between 15" in gimp.refusal(UNDISTORT, source, **{"from-distance": 5.0})
     assert "was not made by" in gimp.refusal(REBLEND, source)
     assert "one layer" in gimp.refusal(ROTATE, source, drawables=[source, gimp.layer(image, portrait)])
@@ -366,6 +415,44 @@ def test_a_painted_mask_reblends_in_place_after_saving_and_reopening(gimp, edite
     assert np.array_equal(gimp.read(result), expected) and not np.array_equal(expected, turned.picture)
     assert gimp.layers(image) == layers and image.get_selected_layers() == [mask] and not image.get_channels()
     assert gimp.Gimp.Selection.bounds(image)[1:] == [True, 5, 6, 25, 36]
+
+
+def canvas(gimp, image):
+    return gimp.read(image.duplicate().flatten()).astype(float)
+
+
+def test_the_shown_mask_stands_out_on_dark_and_on_light(gimp, edited, turned):
+    edited.mask.set_visible(True)
+    looks = []
+    for level in (0, 255):
+        gimp.write(edited.mask, np.full_like(turned.picture, level))
+        looks.append(canvas(gimp, edited.mask.get_image()))
+    assert (looks[1] - looks[0]).min() > 100 and looks[1].std() > turned.picture.std() / 2
+
+
+@pytest.mark.parametrize("stored", [False, True], ids=["new", "stored format 1"])
+def test_live_touch_up_mixes_the_parts_by_a_layer_mask_until_it_is_reblended(gimp, edited, stored, tmp_path):
+    image = gimp.open(STORED) if stored else edited.result.get_image()
+    result, mask, warp, fill = gimp.edited(image)
+    x, y, width, height = gimp.tag(result)["box"]
+    box, count, levels = np.s_[y : y + height, x : x + width], len(gimp.layers(image)), gimp.read(mask)
+    live = gimp.run(TOUCH_UP, mask)
+    assert gimp.run(TOUCH_UP, result) == live and image.get_selected_drawables() == [live.get_mask()]
+    assert np.array_equal(gimp.read(live.get_mask()), levels[box][..., :1]) and mask.get_lock_content()
+
+    painted = np.tile(np.linspace(-200, 500, width).clip(0, 255).astype(np.uint8), (height, 1))[..., None]
+    gimp.write(live.get_mask(), painted)
+    warped, filled = gimp.read(warp), gimp.read(fill)
+    assert np.abs(canvas(gimp, image)[box] - (filled + painted / 255 * (warped - filled.astype(float)))).max() <= 1
+
+    gimp.save(image, tmp_path / "half done.xcf")
+    image = gimp.open(tmp_path / "half done.xcf")
+    image.select_rectangle(gimp.Gimp.ChannelOps.REPLACE, 5, 6, 20, 30)
+    result, mask, *_ = gimp.edited(image)
+    assert gimp.run(REBLEND, image.get_selected_drawables()[0]) == result
+    assert np.array_equal(gimp.read(result)[box], super_selfie.blend(warped, filled, painted[..., 0]))
+    assert np.array_equal(gimp.read(mask)[box][..., :1], painted) and not mask.get_lock_content()
+    assert len(gimp.layers(image)) == count and image.get_selected_layers() == [result]
 
 
 def test_a_non_destructive_filter_on_the_mask_counts(gimp, edited, turned):
@@ -445,6 +532,35 @@ def test_reblending_refuses_what_it_would_get_wrong(gimp, edited):
     assert "no longer line up" in gimp.refusal(REBLEND, edited.mask)
     assert "newer" in gimp.refusal(REBLEND, with_tag(json.dumps({**gimp.tag(edited.result), "version": 2})))
     assert "damaged" in gimp.refusal(REBLEND, with_tag('{"version": 1, "role": "res'))
+
+
+def test_the_dialog_is_told_what_opening_a_result_again_will_do(gimp, edited, portrait):
+    def notice(layer):
+        return again.start_from(layer).notice
+
+    folder = str(gimp.profile / "plug-ins/super-selfie")
+    gimp.inside.builtins.eval(f"__import__('sys').path.append({folder!r})")
+    again = gimp.inside.builtins.eval("__import__('importlib').import_module('super_gimp.again')")
+    image, levels = edited.result.get_image(), gimp.read(edited.mask)
+    source = image.get_layers()[-1]
+    assert notice(source) == "" and "again" in notice(edited.result) and "again" in notice(edited.mask)
+    gimp.write(source, portrait // 2)
+    assert "again" in notice(edited.result), "a retouched source is still the source"
+    gimp.write(edited.mask, 255 - levels)
+    assert "painted on" in notice(edited.result)
+    gimp.write(edited.mask, levels)
+    live = gimp.run(TOUCH_UP, edited.result)
+    edited.mask.set_lock_content(False)
+    assert "painted on" in notice(live)
+
+    other = gimp.photo(portrait[::-1])
+    assert (other.get_tattoo(), other.get_name()) == (source.get_tattoo(), source.get_name())
+    other.get_image().insert_layer(
+        pasted := gimp.Gimp.Layer.new_from_drawable(edited.result, other.get_image()), None, 0
+    )
+    image.remove_layer(source)
+    assert "“Photo”, is gone" in notice(pasted) and "“Photo”, is gone" in notice(edited.result)
+    assert "did not record" in notice(gimp.edited(gimp.open(STORED)).result)
 
 
 def test_doctor_sees_that_gimp_loaded_the_plug_in(gimp, monkeypatch):

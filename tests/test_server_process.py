@@ -99,6 +99,20 @@ def test_the_server_returns_what_the_library_does(session, photo, subject):
     assert np.array_equal(to_array(zoomed.mask)[..., 0], half.mask[20:70, 10:40])
 
 
+def test_a_set_of_faces_the_gaze_and_each_keep_still_mask_reach_the_library(session, photo, subject):
+    edit = Edit(**TURN, gaze="follow")
+    for rows in (np.s_[:60], np.s_[-90:]):
+        still = np.zeros(photo.pixels.shape[:2], np.uint8)
+        still[rows] = 255
+        change = session.render(replace(subject, face=frozenset({1}), keep_still=to_pixels(still)), asdict(edit)).change
+        expected = super_selfie.render(super_selfie.analyse(photo, face={1}, keep_still=still), edit).picture
+        assert np.array_equal(to_array(change.picture), expected[super_selfie.Box(*change.box).slices])
+    with pytest.raises(LinkError, match="no face 2"):  # four numbers, yet no box
+        session.analyse(replace(subject, face=frozenset({1, 2, 3, 4})))
+    with pytest.raises(LinkError, match="size"):
+        session.analyse(replace(subject, keep_still=to_pixels(still[1:])))
+
+
 def test_a_photo_is_recognised_until_newer_ones_push_it_out(session, photo, subject):
     first = session.analyse(subject).id
     with closing(Session(session.folder)) as other:
@@ -131,12 +145,18 @@ def test_large_photos_push_out_older_ones_before_they_are_analysed(monkeypatch):
         (Message("analyse", {"photos": [{}, {}]}, (DOT,)), "one block of pixels for each"),
         (Message("analyse", {"photos": [{}], "face": [0, 0, -5, 5]}, (DOT,)), "face"),
         (Message("analyse", {"photos": [{}], "engine": "magic"}, (DOT,)), "engine"),
+        (Message("analyse", {"photos": [{}], "face": 1, "faces": [1]}, (DOT,)), "either"),
+        (Message("analyse", {"photos": [{}], "keep_still": True}, (DOT,)), "keep_still"),
+        (
+            Message("analyse", {"photos": [{}], "keep_still": True}, (DOT, replace(DOT, channels=3, data=b"abc"))),
+            "8-bit grey",
+        ),
         (Message("render", {"id": "x", "edit": {"yaw": 5}}), "no yaw"),
         (Message("render", {"id": "x", "edit": {"yaw_deg": "5"}}), "yaw_deg"),
         (Message("preview", {"id": "x", "edit": {}, "longest_px": 10**9}), "longest_px"),
         (Message("blend", {}, (DOT, DOT)), "A blend needs"),
     ],
-    ids=range(9),
+    ids=range(12),
 )
 def test_a_request_with_wrong_fields_is_refused_by_name(session, request_, words):
     with pytest.raises(MalformedError, match=words):

@@ -8,7 +8,7 @@ from .messages import Pixels
 
 Box = tuple[int, int, int, int]
 
-Edit = Mapping[str, float | bool | None]
+Edit = Mapping[str, float | bool | str | None]
 """The arguments of the library's `Edit`, by name."""
 
 
@@ -29,10 +29,11 @@ class Subject:
 
     photo: Picture
     references: tuple[Picture, ...] = ()
-    face: int | Literal["all"] | Box | None = None
+    face: int | frozenset[int] | Literal["all"] | Box | None = None
     from_cm: float | None = None
     engine: str = "head"
     steps: int = 200
+    keep_still: Pixels | None = None
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """The calls that a client makes. A server that left, died or forgot the photo is replaced without a word."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
@@ -94,9 +94,11 @@ def _analyse_request(subject: Subject) -> Message:
             {"name": each.name, "focal_mm": each.focal_mm, "linear": each.linear, "recorded_size": each.recorded_size}
             for each in pictures
         ],
-        "face": subject.face,
+        # A list in `face` is a box.
+        **({"faces": sorted(subject.face)} if isinstance(subject.face, Set) else {"face": subject.face}),
         "from_cm": subject.from_cm,
         "engine": subject.engine,
         "steps": subject.steps,
     }
-    return Message("analyse", fields, tuple(each.pixels for each in pictures))
+    still = (subject.keep_still,) if subject.keep_still else ()
+    return Message("analyse", {**fields, "keep_still": bool(still)}, (*(each.pixels for each in pictures), *still))

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import click
 
@@ -38,11 +38,12 @@ class Commands(click.Group):
             raise
 
 
-def face_choice(text: str) -> int | str:
-    """A face's number, or "all"."""
-    if text != "all" and not (text.isdecimal() and int(text) > 0):
-        raise ValueError(f"{text!r} is neither a face's number, from 1, nor 'all'.")
-    return text if text == "all" else int(text)
+def face_choice(text: str) -> frozenset[int] | str:
+    """Faces' numbers, or "all"."""
+    words = [word.strip() for word in text.split(",")]
+    if text != "all" and not all(word.isdecimal() and int(word) > 0 for word in words):
+        raise ValueError(f"{text!r} is neither faces' numbers from 1, as in 1,3, nor 'all'.")
+    return text if text == "all" else frozenset(map(int, words))
 
 
 def lens_options(command: Command) -> Command:
@@ -68,7 +69,13 @@ def edit_options(command: Command) -> Command:
         click.option("--overwrite", is_flag=True, help="Also replace a file that is not an earlier result."),
         lens_options,
         click.option(
-            "--face", type=face_choice, metavar="N|all", help="Which face, from 1.  [default: the largest editable]"
+            "--face", type=face_choice, metavar="N,N|all", help="Which faces, from 1.  [default: the largest editable]"
+        ),
+        click.option(
+            "--keep-still",
+            type=FILE,
+            metavar="MASK",
+            help="A picture of the photo's size, white where nothing may move.",
         ),
         click.option("--mask", metavar="FILE", help="Also write the mask: white from the photo, black filled in."),
         click.option("--sheet", type=FILE, metavar="FILE", help="Also write a contact sheet, before and after."),
@@ -144,6 +151,11 @@ def undistort(to_cm: float | None, strength: float, **options: Any) -> None:
 @click.option("--roll", type=float, metavar="DEG", help=f"Clockwise; up to {limits.MAX_ROLL_DEG:g} either way.")
 @click.option("--absolute", is_flag=True, help="The angles are the pose to reach; 0 faces the camera.")
 @click.option("--with-body", is_flag=True, help="Turn the whole person, not the head on its neck.")
+@click.option(
+    "--gaze",
+    type=click.Choice(["keep", "follow"]),
+    help="The eyes look where they looked, or turn with the head.  [default: keep; with --with-body, follow]",
+)
 @click.option("--to", "to_cm", type=float, metavar="CM", help=f"Also move the camera to this distance, {DISTANCES}.")
 def rotate(
     to_cm: float | None,
@@ -152,13 +164,14 @@ def rotate(
     roll: float | None,
     absolute: bool,
     with_body: bool,
+    gaze: Literal["keep", "follow"] | None,
     **options: Any,
 ) -> None:
     """Turn the head.
 
     PHOTO is a file, a folder or a pattern such as "*.jpg".
     """
-    _edit(Edit(to_cm, yaw, pitch, roll, absolute, with_body), **options)
+    _edit(Edit(to_cm, yaw, pitch, roll, absolute, with_body, gaze=gaze), **options)
 
 
 @commands.command()

@@ -16,14 +16,14 @@ from tqdm import tqdm
 
 import super_selfie
 from super_selfie.errors import NoFaceError, SelfieError
-from super_selfie.photo import Box, Photo
+from super_selfie.photo import Array, Box, Photo
 from super_selfie.progress import Progress
 from super_selfie.records import FaceInfo, Rendering
 
 from . import system
 from .cli_report import EDITED, FAILED, UNCHANGED, batch_summary, edit_summary, said_once
 from .cli_request import Lens, Request
-from .files import PhotoFile, encode, losses, read_photo
+from .files import PhotoFile, encode, losses, read_mask, read_photo
 from .files_inputs import shown
 from .files_outputs import FORMATS, Task, write_outputs, write_sheet
 from .files_stamp import Role
@@ -96,7 +96,9 @@ def faces_in(path: Path, lens: Lens) -> tuple[FaceInfo, ...]:
         return super_selfie.inspect(photo, from_cm=lens.from_cm, focal_mm=lens.focal_mm)
 
 
-def _edit(request: Request, photo: Photo, references: dict[str, Photo], progress: Progress) -> _Edited:
+def _edit(
+    request: Request, photo: Photo, references: dict[str, Photo], still: Array | None, progress: Progress
+) -> _Edited:
     try:
         portrait = super_selfie.analyse(
             photo,
@@ -104,6 +106,7 @@ def _edit(request: Request, photo: Photo, references: dict[str, Photo], progress
             from_cm=request.lens.from_cm,
             focal_mm=request.lens.focal_mm,
             references=references,
+            keep_still=still,
             engine=request.engine,
             steps=request.steps,
             progress=lambda share, stage: progress(share * ANALYSIS_SHARE, stage),
@@ -163,6 +166,10 @@ class _Batch:
         for path in request.references:
             with _about(path):
                 self.references[shown(path)] = read_photo(path).photo
+        self.still = None
+        if request.keep_still:
+            with _about(request.keep_still):
+                self.still = read_mask(request.keep_still)
         self.bar = tqdm(total=count, disable=None, leave=False, bar_format="{percentage:3.0f}% |{bar:24}| {desc}")
 
     def edit(self, index: int, task: Task, decoding: Future[PhotoFile]) -> None:
@@ -177,7 +184,7 @@ class _Batch:
                 with _about(task.photo):
                     progress(0, "Reading")
                     file = decoding.result()
-                    edited = _edit(self.request, file.photo, self.references, progress)
+                    edited = _edit(self.request, file.photo, self.references, self.still, progress)
             finally:
                 self.finish_saving()  # keeps the reports in order
             self.saving = task, self.pool.submit(_save, task, file, edited, self.request.is_batch, self.sheet)

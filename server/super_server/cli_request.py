@@ -35,7 +35,8 @@ class Request:
     mask: str | None
     sheet: Path | None
     overwrite: bool
-    face: int | Literal["all"] | None
+    keep_still: Path | None
+    face: frozenset[int] | Literal["all"] | None
     references: tuple[Path, ...]
     engine: Literal["head", "eg3d"]
     steps: int
@@ -54,4 +55,5 @@ class Request:
         return self._found != self.photos[:1]
 
     def tasks(self) -> list[Task]:
-        return plan(self._found, self.out, self.mask, self.references, self.overwrite, self.sheet, self.is_batch)
+        others = (*self.references, *([self.keep_still] if self.keep_still else []))
+        return plan(self._found, self.out, self.mask, others, self.overwrite, self.sheet, self.is_batch)

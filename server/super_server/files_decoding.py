@@ -12,7 +12,7 @@ import numpy as np
 import pyvips
 
 from super_selfie.errors import SelfieError
-from super_selfie.photo import Array, Photo, check_size
+from super_selfie.photo import Array, Photo, check_size, white
 
 from . import files_colour
 from .files_colour import Colour, is_grey
@@ -79,6 +79,16 @@ def read_photo(path: Path) -> PhotoFile:
     has_gain_map = loader in ("jpeg", "uhdr", "heif") and any(name in encoded for name in GAIN_MAP_NAMES)
     lossy = _lossy(image, loader, encoded)
     return PhotoFile(photo, colour, metadata, (image.xres, image.yres), lossy, has_gain_map and not colour.is_hdr)
+
+
+def read_mask(path: Path) -> Array:
+    """(height, width) uint8, upright: the grey of any picture, and black where it is transparent."""
+    photo = read_photo(path).photo
+    samples = np.atleast_3d(photo.pixels)
+    level = files_colour.colour_channels(samples).mean(2, dtype=np.float32) / white(samples.dtype)
+    if photo.has_alpha:
+        level *= samples[..., -1] / np.float32(white(samples.dtype))
+    return np.asarray(np.rint(255 * np.nan_to_num(level).clip(0, 1)), np.uint8)
 
 
 def _open(path: Path) -> tuple[Any, str]:

@@ -1,5 +1,6 @@
 """What the server does for each kind of request: check its fields, then call the library."""
 
+import hashlib
 from dataclasses import asdict
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -37,6 +38,8 @@ class PhotoFields(Fields, frozen=True):
 class AnalyseFields(Fields, frozen=True):
     photos: Annotated[tuple[PhotoFields, ...], msgspec.Meta(min_length=1)]
     face: int | Literal["all"] | Rectangle | None = None
+    faces: frozenset[int] | None = None
+    keep_still: bool = False
     from_cm: float | None = None
     engine: Literal["head", "eg3d"] = "head"
     steps: int = 200
@@ -72,25 +75,33 @@ class Jobs:
 
     def _analyse(self, request: Message, progress: Progress) -> Message:
         fields = _parse(request.fields, AnalyseFields)
-        if len(fields.photos) != len(request.pixels):
-            raise MalformedError("An analysis needs one block of pixels for each of its photos.")
+        if len(fields.photos) + fields.keep_still != len(request.pixels):
+            raise MalformedError("An analysis needs one block of pixels for each of its photos, and for `keep_still`.")
+        if fields.face is not None and fields.faces is not None:
+            raise MalformedError("An analysis takes either `face` or `faces`.")
+        face = Box(*fields.face) if isinstance(fields.face, tuple) else fields.face
+        still = request.pixels[-1] if fields.keep_still else None
+        if still and (still.channels, still.sample) != (1, "u8"):
+            raise MalformedError("The block for `keep_still` must be 8-bit grey.")
+        options = fields, still and (still.width, hashlib.sha1(still.data).digest())
         photos = tuple(
             self._recent.recognise(Photo(to_array(pixels), each.focal_mm, each.linear, each.recorded_size))
-            for each, pixels in zip(fields.photos, request.pixels, strict=True)
+            for each, pixels in zip(fields.photos, request.pixels, strict=False)
         )
-        kept = self._recent.find(photos, fields)
+        kept = self._recent.find(photos, options)
         if not kept:
             self._recent.make_room(photos)
             portrait = super_selfie.analyse(
                 photos[0],
-                face=Box(*fields.face) if isinstance(fields.face, tuple) else fields.face,
+                face=face if fields.faces is None else fields.faces,
+                keep_still=to_array(still)[..., 0] if still else None,
                 from_cm=fields.from_cm,
                 references=_by_name(fields.photos[1:], photos[1:]),
                 engine=fields.engine,
                 steps=fields.steps,
                 progress=progress,
             )
-            kept = Kept(photos, fields, portrait)
+            kept = Kept(photos, options, portrait)
             self._recent.add(kept)
         portrait = kept.portrait
         found = {"faces": [asdict(face) for face in portrait.faces], "chosen": portrait.chosen}

@@ -1,5 +1,6 @@
 """Pixels into and out of GEGL buffers, in the image's own colour space and precision."""
 
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,7 @@ from super_link import Pixels
 from super_link.messages import SAMPLE_BYTES
 from super_link.records import Box
 
+DISPLAY = "R'G'B'A u8"  # sRGB
 STRIP_BYTES = 1 << 23  # GEGL's binding counts bytes in 32 bits, and is fastest on pieces that fit its cache
 
 
@@ -66,6 +68,19 @@ def read_pixels(buffer: Gegl.Buffer, box: Box, form: Format) -> Pixels:
     return Pixels(box[2], box[3], form.channels, form.sample, read_bytes(buffer, box, form))
 
 
+def checksum(layer: Gimp.Layer) -> int:
+    """CRC-32 of its own samples."""
+    buffer, crc = layer.get_buffer(), 0
+    for strip, _ in _strips(bounds(layer), Format.native(layer)):
+        crc = zlib.crc32(buffer.get(strip, 1.0, None, Gegl.AbyssPolicy.NONE), crc)
+    return crc
+
+
+def sample_checksum(pixels: Pixels) -> int:
+    """Quick, and enough to tell one photo from another."""
+    return zlib.crc32(bytes(pixels.data[::997]))
+
+
 def write_bytes(buffer: Gegl.Buffer, box: Box, form: Format, data: bytes | memoryview) -> None:
     for strip, part in _strips(box, form):
         buffer.set(strip, form.name, bytes(data[part]))
@@ -78,16 +93,12 @@ def to_buffer(pixels: Pixels, form: Format) -> Gegl.Buffer:
     return buffer
 
 
-def read_scaled(buffer: Gegl.Buffer, width: int, height: int, format_name: str) -> bytes:
-    """The whole buffer at another size."""
+def read_scaled(buffer: Gegl.Buffer, width: int, height: int, format_name: str, part: Box | None = None) -> bytes:
+    """The whole buffer at another size, or a part of that."""
     extent = buffer.get_extent()
     scale = max(width / extent.width, height / extent.height)
-    return bytes(buffer.get(Gegl.Rectangle.new(0, 0, width, height), scale, format_name, Gegl.AbyssPolicy.CLAMP))
-
-
-def read_for_display(buffer: Gegl.Buffer, width: int, height: int) -> bytes:
-    """8-bit sRGB with alpha, at that size."""
-    return read_scaled(buffer, width, height, "R'G'B'A u8")
+    rectangle = Gegl.Rectangle.new(*part or (0, 0, width, height))
+    return bytes(buffer.get(rectangle, scale, format_name, Gegl.AbyssPolicy.CLAMP))
 
 
 def _strips(box: Box, form: Format) -> Iterator[tuple[Gegl.Rectangle, slice]]:

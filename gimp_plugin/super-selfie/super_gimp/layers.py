@@ -8,50 +8,67 @@ from super_link import Result
 from super_link.records import Box
 
 from . import buffers, tags
+from .again import is_replaceable
 from .errors import FilterError
+from .family import Family
+from .recipe import Recipe, layer_name
 from .source import Source
-from .stack import one_undo_step
+from .stack import all_layers, one_undo_step
 
-MASK_OPACITY = 70.0
+MASK_OPACITY = 45.0
 
 
-def add_result(source: Source, result: Result, label: str) -> Gimp.Layer:
-    """Returns the picture's layer. All pixels are in place before the first layer joins the image."""
+def add_result(source: Source, result: Result, recipe: Recipe, earlier: Family | None) -> Gimp.Layer:
+    """Returns the picture's layer, which takes the place of an `earlier` edit or, if that has to stay, goes above it.
+
+    All pixels are in place before the first layer joins the image.
+    """
     if not source.layer.is_valid() or source.layer.is_indexed():
         raise FilterError("The layer was removed or made indexed while the filter ran; run the filter again.")
     image, change, form = source.layer.get_image(), result.change, source.format
-    name, edit = f"{label} {source.layer.get_name()}", uuid.uuid4().hex
+    name, edit = layer_name(recipe), uuid.uuid4().hex
     focal_mm = result.focal_mm or tags.focal_mm_of(source.layer)
+    family: Family = {}
 
-    def new_layer(role: str, layer_name: str, box: Box, alpha: bool) -> Gimp.Layer:
+    def new_layer(role: str, label: str, box: Box, alpha: bool) -> Gimp.Layer:
         kind = getattr(Gimp.ImageType, ("GRAY" if source.layer.is_gray() else "RGB") + "A" * alpha + "_IMAGE")
-        layer = Gimp.Layer.new(image, layer_name, box[2], box[3], kind, 100.0, Gimp.LayerMode.NORMAL)
+        layer = family[role] = Gimp.Layer.new(image, label, box[2], box[3], kind, 100.0, Gimp.LayerMode.NORMAL)
         layer.set_offsets(source.offsets[0] + box[0], source.offsets[1] + box[1])
-        tags.Tag(role, edit, source.box[2:], change.box if change else None, focal_mm).attach(layer)
         return layer
 
     picture = new_layer("result", name, source.box, form.alpha)
-    picture.set_opacity(source.layer.get_opacity())
-    if source.layer.get_mode() != Gimp.LayerMode.PASS_THROUGH:
-        picture.set_mode(source.layer.get_mode())
+    present = all_layers(image)
+    old = {role: layer for role, layer in (earlier or {}).items() if layer in present}
+    model = old.get("result", source.layer)
+    picture.set_opacity(model.get_opacity())
+    if model.get_mode() != Gimp.LayerMode.PASS_THROUGH:
+        picture.set_mode(model.get_mode())
     _write_unchanged(picture, source, change.box if change else None)
 
     mask = new_layer("mask", f"Mask: {name}", source.box, alpha=False)
     mask.fill(Gimp.FillType.WHITE)
     mask.set_visible(False)
-    # Once shown, it only shades the filled pixels, so the face stays in sight while the user paints.
-    mask.set_mode(Gimp.LayerMode.MULTIPLY)
+    # Once shown, it is a veil: black and white differ as much over dark hair as over a bright wall.
     mask.set_opacity(MASK_OPACITY)
+    mask.set_composite_space(Gimp.LayerColorSpace.RGB_NON_LINEAR)
 
-    parts = []
     if change:
         buffers.write_bytes(picture.get_buffer(), change.box, form.for_server, change.picture.data)
         buffers.write_bytes(mask.get_buffer(), change.box, form.for_mask, change.mask.data)
         for role, pixels in (("warp", change.warp), ("fill", change.fill)):
             part = new_layer(role, f"{role.title()}: {name}", change.box, form.alpha)
             buffers.write_bytes(part.get_buffer(), buffers.bounds(part), form.for_server, pixels.data)
-            parts.append(part)
-    _insert(source.layer, picture, mask, parts, f"Parts: {name}")
+    for role, layer in family.items():
+        box = change.box if change else None
+        tags.Tag(role, edit, source.box[2:], box, focal_mm, recipe, buffers.checksum(layer)).attach(layer)
+
+    if image.get_floating_sel():
+        raise FilterError("A selection is floating; anchor it, then run the filter again.")
+    replaced = is_replaceable(old)  # asked again, because the image can be painted while the dialog is open
+    siblings = [layer for layer in old.values() if layer.get_parent() == model.get_parent()]
+    with one_undo_step(image):
+        _insert(family, min([model, *siblings], key=present.index), f"Parts: {name}", old if replaced else {})
+        image.set_selected_layers([picture])
     return picture
 
 
@@ -65,20 +82,28 @@ def _write_unchanged(picture: Gimp.Layer, source: Source, changed: Box | None) -
         buffers.write_bytes(picture.get_buffer(), (0, start, width, stop - start), source.format, rows)
 
 
-def _insert(source: Gimp.Layer, picture: Gimp.Layer, mask: Gimp.Layer, parts: list[Gimp.Layer], name: str) -> None:
-    """From the top: mask, picture, the hidden group of parts, source."""
-    image, parent = source.get_image(), source.get_parent()
-    if image.get_floating_sel():
-        raise FilterError("A selection is floating; anchor it, then run the filter again.")
-    position = image.get_item_position(source)
-    with one_undo_step(image):
-        if parts:
-            group = Gimp.GroupLayer.new(image, name)
-            group.set_visible(False)
-            image.insert_layer(group, parent, position)
-            for index, part in enumerate(parts):
-                image.insert_layer(part, group, index)
-        image.insert_layer(mask, parent, position)
-        image.insert_layer(picture, parent, position + 1)
-        if parts:
-            group.set_expanded(False)
+def _insert(family: Family, below: Gimp.Layer, parts_name: str, replaced: Family) -> None:
+    """From the top: mask, picture, the hidden group of parts."""
+    image, parent = below.get_image(), below.get_parent()
+    over = (parent.get_children() if parent else image.get_layers())[: image.get_item_position(below)]
+    _remove(replaced, parent)  # first, or GIMP would number the new layers' names
+    position = len(set(over) & set(all_layers(image)))
+    if "warp" in family:
+        group = Gimp.GroupLayer.new(image, parts_name)
+        group.set_visible(False)
+        image.insert_layer(group, parent, position)
+        for index, role in enumerate(("warp", "fill")):
+            image.insert_layer(family[role], group, index)
+    image.insert_layer(family["mask"], parent, position)
+    image.insert_layer(family["result"], parent, position + 1)
+    if "warp" in family:
+        group.set_expanded(False)
+
+
+def _remove(family: Family, kept_group: "Gimp.GroupLayer | None") -> None:
+    """With the group of parts, once that is empty."""
+    for layer in family.values():
+        image, group = layer.get_image(), layer.get_parent()
+        image.remove_layer(layer)
+        if group and group != kept_group and not group.get_children():
+            image.remove_layer(group)

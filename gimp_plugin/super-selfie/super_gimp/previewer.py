@@ -5,36 +5,31 @@ import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError
 from dataclasses import dataclass
-from functools import lru_cache
 
 from super_link import Analysis, LinkError, Preview, Session, Subject, UnreachableError, launcher
 from super_link.connection import Progress
-from super_link.records import Box, Edit
+from super_link.records import Edit
 
 QUIET_S = 0.3  # a shorter job shows no progress, which would only flicker
 RECONNECT_S = 0.5
-ZOOM_MARGIN = 0.6  # round the faces, as a share of the largest one's size
+SETTLE_S = 0.2  # a slider must rest this long before a slow, sharp picture is begun
 
 
 @dataclass(frozen=True)
 class Request:
-    """area: the (width, height) to fit into. compare: fetch the untouched picture as well."""
+    """sizes_px: the longest sides to render at, in turn, for as long as the request is the newest."""
 
     subject: Subject
     edit: Edit
-    area: tuple[int, int]
-    zoom: bool = False
-    compare: bool = False
+    sizes_px: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Frame:
-    """view: the part of the photo that the previews show."""
+    """A picture of the whole photo."""
 
     analysis: Analysis
-    view: Box
-    after: Preview
-    before: Preview | None
+    preview: Preview
 
 
 @dataclass(frozen=True)
@@ -48,22 +43,6 @@ class Step:
 Event = Frame | Step | LinkError
 
 
-def fit(view: Box, area: tuple[int, int]) -> tuple[int, int]:
-    """The view's size when it just fits the area."""
-    scale = min(area[0] / view[2], area[1] / view[3])
-    return max(1, round(view[2] * scale)), max(1, round(view[3] * scale))
-
-
-def around_faces(analysis: Analysis, width: int, height: int) -> Box:
-    boxes = [analysis.faces[number - 1].box for number in analysis.chosen]
-    margin = round(ZOOM_MARGIN * max(max(box[2:]) for box in boxes))
-    left = max(0, min(box[0] for box in boxes) - margin)
-    top = max(0, min(box[1] for box in boxes) - margin)
-    right = min(width, max(box[0] + box[2] for box in boxes) + margin)
-    bottom = min(height, max(box[1] + box[3] for box in boxes) + margin)
-    return left, top, right - left, bottom - top
-
-
 class Previewer:
     """Has the session to itself until `finish` returns. `tell` is called on its thread."""
 
@@ -73,11 +52,12 @@ class Previewer:
         self._changed = threading.Event()
         self._finishing = False
         self._step: Step | None = None
-        self._untouched = lru_cache(1)(lambda subject, longest_px, view: session.preview(subject, {}, longest_px, view))
+        self._shown: Request | None = None
         self._thread = threading.Thread(target=self._work, daemon=True)
         self._thread.start()
 
-    def show(self, request: Request) -> None:
+    def show(self, request: Request | None) -> None:
+        """None drops what was asked for before."""
         if request != self._wanted:
             self._wanted = request
             self._changed.set()
@@ -98,12 +78,11 @@ class Previewer:
     def _work(self) -> None:
         while self._changed.wait():
             self._changed.clear()
-            if self._finishing or not (request := self._wanted):
+            if self._finishing:
                 return
             try:
-                frame = self._fetch(request)
-                self._drop_if_stale(request)
-                self._tell(frame)
+                if request := self._wanted:
+                    self._serve(request)
             except CancelledError:
                 pass
             except LinkError as error:
@@ -111,7 +90,19 @@ class Previewer:
                 if isinstance(error, UnreachableError):
                     self._await_server()
 
-    def _fetch(self, request: Request) -> Frame:
+    def _serve(self, request: Request) -> None:
+        shown, self._shown = self._shown, None
+        # After a mere zoom, the quick picture would be a step back.
+        zoomed = shown and (shown.subject, shown.edit) == (request.subject, request.edit)
+        for longest_px in request.sizes_px[-1:] if zoomed else request.sizes_px:
+            frame = self._fetch(request, longest_px)
+            self._drop_if_stale(request)
+            self._tell(frame)
+            self._shown = request
+            if self._changed.wait(0 if longest_px == request.sizes_px[-1] else SETTLE_S):
+                return
+
+    def _fetch(self, request: Request, longest_px: int) -> Frame:
         subject, started_at = request.subject, time.monotonic()
 
         def progress(share: float, stage: str) -> None:
@@ -123,11 +114,7 @@ class Previewer:
         analysis = self._session.analyse(subject, progress)
         if self._finishing:
             raise CancelledError
-        width, height = subject.photo.pixels.width, subject.photo.pixels.height
-        view = around_faces(analysis, width, height) if request.zoom else (0, 0, width, height)
-        longest_px = max(fit(view, request.area))
-        after = self._session.preview(subject, request.edit, longest_px, view, progress)
-        return Frame(analysis, view, after, self._untouched(subject, longest_px, view) if request.compare else None)
+        return Frame(analysis, self._session.preview(subject, request.edit, longest_px, progress=progress))
 
     def _drop_if_stale(self, request: Request) -> None:
         """A frame that only lags behind a moving slider is still shown, or none would be until the slider stopped."""

@@ -1,4 +1,4 @@
-"""The three procedures: how GIMP lists them, and what a run does."""
+"""The procedures: how GIMP lists them, and what a run does."""
 
 import traceback
 from collections.abc import Callable
@@ -11,10 +11,12 @@ from gi.repository import Gegl, Gimp, GLib, GObject
 from super_link import LinkError, Session
 from super_link.address import server_folder
 
-from . import settings
+from . import again, arguments, touch_up
 from .errors import FilterError
+from .family import Family
 from .layers import add_result
 from .reblend import reblend
+from .settings import Settings
 from .source import layer_of, read_source
 
 MENU = "<Image>/Filters/SUPER Selfie"
@@ -45,21 +47,39 @@ def _show_progress(share: float, stage: str) -> None:
     Gimp.progress_update(share)
 
 
-def _edit(run: Run) -> "Gimp.Layer | None":
-    chosen = settings.Settings(run.config, read_source(run.layer))
-    if run.mode != Gimp.RunMode.NONINTERACTIVE:
-        chosen.recall()
-    if run.mode == Gimp.RunMode.INTERACTIVE:
-        from .dialog import ask  # scripts need not load GTK
+def _ask(run: Run) -> tuple[Settings, Family | None] | None:
+    """What the user sets in the dialog, and the earlier edit that it is to replace. None if they cancel."""
+    from gi.repository import GimpUi  # scripts need not load GTK
 
-        if not ask(chosen, run.session, _show_progress):
-            return None
+    GimpUi.init("super-selfie")
+    from .dialog import ask
+
+    start = again.start_from(run.layer)
+    while True:
+        chosen = Settings(run.config, start.source)
+        chosen.recall(keep_turn=False)
+        notice = " ".join([start.notice, *(chosen.restore(start.recipe) if start.recipe else [])])
+        answer = ask(chosen, notice, bool(start.recipe), run.session, _show_progress)
+        if answer != "on top":
+            return (chosen, start.earlier) if answer == "ok" else None
+        start = again.on_top_of(run.layer)
+
+
+def _edit(run: Run) -> "Gimp.Layer | None":
+    if run.mode != Gimp.RunMode.INTERACTIVE:
+        chosen, earlier = Settings(run.config, read_source(run.layer)), None
+        if run.mode == Gimp.RunMode.WITH_LAST_VALS:
+            chosen.recall(keep_turn=True)
+    elif answer := _ask(run):
+        chosen, earlier = answer
+    else:
+        return None
     Gimp.progress_init("Finding the face")
     subject = chosen.subject()
     analysis = run.session.analyse(subject, _show_progress)
     result = run.session.render(subject, chosen.edit(), _show_progress)
     _show_progress(1.0, "Adding the layers")
-    layer = add_result(chosen.source, result, "Rotated" if chosen.rotates else "Undistorted")
+    layer = add_result(chosen.source, result, chosen.recipe(analysis), earlier)
     notes = dict.fromkeys((*analysis.notes, *result.notes))
     if notes and run.mode != Gimp.RunMode.INTERACTIVE:  # the dialog has shown them
         Gimp.message("\n".join(notes))
@@ -72,10 +92,15 @@ def _reblend(run: Run) -> Gimp.Layer:
 
 
 ENTRIES = {
-    settings.UNDISTORT: Entry(
-        "_Undistort Selfie...", "Make a selfie look as if taken from farther away", _edit, settings.declare_undistort
+    arguments.UNDISTORT: Entry(
+        "_Undistort Selfie...", "Make a selfie look as if taken from farther away", _edit, arguments.declare_undistort
     ),
-    settings.ROTATE: Entry("_Rotate Head...", "Turn, tip or tilt a head", _edit, settings.declare_rotate),
+    arguments.ROTATE: Entry("_Rotate Head...", "Turn, tip or tilt a head", _edit, arguments.declare_rotate),
+    "plug-in-super-touch-up": Entry(
+        "_Paint Mask Live",
+        "Paint a result's mask and see the picture follow; finish with Re-blend from Mask",
+        lambda run: touch_up.begin(run.layer),
+    ),
     "plug-in-super-reblend": Entry(
         "Re-_blend from Mask", "Update a result from its painted mask: white keeps the photo, black fills", _reblend
     ),
@@ -129,5 +154,5 @@ class SuperSelfie(Gimp.PlugIn):
         procedure.set_documentation(entry.blurb, None, None)
         if entry.declare:
             entry.declare(procedure)
-        procedure.add_layer_return_value("layer", "Result", "The edited picture", False, settings.FLAGS)
+        procedure.add_layer_return_value("layer", "Result", "The edited picture", False, arguments.FLAGS)
         return procedure

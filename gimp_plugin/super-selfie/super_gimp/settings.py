@@ -1,69 +1,24 @@
-"""The filters' arguments, declared once for dialogs and scripts, and what they ask of the server."""
+"""One run's arguments, and what they ask of the server."""
 
 import uuid
-import zlib
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Literal
 
-from gi.repository import Gimp, GObject
+from gi.repository import Gimp
 
-from super_link import Picture, Subject
-from super_link.records import Edit
+from super_link import Analysis, Subject
+from super_link.records import Box, Edit
 
-from . import limits
+from .arguments import ROTATE
+from .buffers import sample_checksum
 from .errors import FilterError
-from .source import Source, read_reference
+from .recipe import STORED, TURN, Link, Recipe, Values, describe_turn, edit_of
+from .source import Source, read_reference, read_reference_file, read_still
+from .stack import all_drawables, all_layers
 
-UNDISTORT = "plug-in-super-undistort"
-ROTATE = "plug-in-super-rotate-head"
 SESSION_PARASITE = "super-selfie-session"
-FLAGS = GObject.ParamFlags.READWRITE
-
-
-def declare_undistort(procedure: Gimp.Procedure) -> None:
-    _declare_distances(procedure)
-    _declare_subject(procedure)
-    procedure.add_boolean_argument("all-faces", "Correct _every face", "Correct each person in a group", False, FLAGS)
-    # Last, so that scripts which pass their arguments by position keep working.
-    procedure.add_double_argument("strength", "S_trength (%)", "How much to correct", 0.0, 100.0, 100.0, FLAGS)
-
-
-def declare_rotate(procedure: Gimp.Procedure) -> None:
-    for name, label, blurb, most in (
-        ("yaw", "_Yaw", "Degrees to the right of the picture", limits.MAX_YAW_WITH_REFERENCES_DEG),
-        ("pitch", "P_itch", "Degrees up", limits.MAX_PITCH_DEG),
-        ("roll", "Roll", "Degrees clockwise", limits.MAX_ROLL_DEG),
-    ):
-        procedure.add_double_argument(name, label, blurb, -most, most, 0.0, FLAGS)
-    for name, label, blurb in (
-        ("absolute", "A_bsolute angles", "The angles are the pose to reach, not a change; zero faces the camera"),
-        ("with-body", "_Turn the body too", "Turn the whole person instead of the head on its neck"),
-        ("undistort", "_Undistort too", "Move the camera to the new distance in the same pass"),
-    ):
-        procedure.add_boolean_argument(name, label, blurb, False, FLAGS)
-    _declare_distances(procedure)
-    _declare_subject(procedure)
-
-
-def _declare_distances(procedure: Gimp.Procedure) -> None:
-    nearest_cm, farthest_cm = limits.DISTANCE_RANGE_CM
-    default_cm = limits.PORTRAIT_DISTANCE_CM
-    blurb = f"The camera's new distance in cm. At {default_cm:g}, a camera that was farther away stays there"
-    procedure.add_double_argument("distance", "New _distance (cm)", blurb, nearest_cm, farthest_cm, default_cm, FLAGS)
-    blurb = "How far the camera was from the eyes in cm, or 0 to work it out"
-    procedure.add_double_argument("from-distance", "Taken fro_m (cm)", blurb, 0.0, farthest_cm, 0.0, FLAGS)
-
-
-def _declare_subject(procedure: Gimp.Procedure) -> None:
-    blurb = "Which face, from 1 for the largest; 0 takes the one in the selection, else the largest that can be edited"
-    procedure.add_int_argument("face", "Face", blurb, 0, 1000, 0, FLAGS)
-    # Text, because GIMP 3.0 neither remembers a list of layers nor lets a script leave one out.
-    blurb = "The IDs, separated by spaces, of layers in any open image that show hidden parts of the same person"
-    procedure.add_string_argument("references", "References", blurb, "", FLAGS)
-    engines = Gimp.Choice.new()
-    engines.add("head", 0, "Head model", "Fits a 3D head at once; needs no download")
-    engines.add("eg3d", 1, "EG3D", "Inverts a neural generator; needs PyTorch and its checkpoints")
-    procedure.add_choice_argument("engine", "En_gine", "What supplies the head's shape", engines, "head", FLAGS)
-    procedure.add_int_argument("steps", "Steps", "Steps of EG3D's inversion", 0, 10_000, 200, FLAGS)
-    procedure.add_string_aux_argument("photo", "Photo", "Which photo the face and its distance belong to", "", FLAGS)
 
 
 def _is_layer_id(word: str) -> bool:
@@ -78,67 +33,153 @@ def _session_id() -> str:
 
 
 class Settings:
-    """One run's arguments, on one source."""
+    """The procedure's config, on one source."""
 
     def __init__(self, config: Gimp.ProcedureConfig, source: Source) -> None:
         self.config, self.source = config, source
         self.rotates = config.get_procedure().get_name() == ROTATE
         # With GIMP's session, because the next one gives out the layer ids anew.
-        self._fingerprint = f"{zlib.crc32(source.original[::997]):x} {_session_id()}"
-        self._pictures: dict[int, Picture] = {}  # by layer id: the same object is the same analysis
+        self._fingerprint = f"{sample_checksum(source.picture.pixels):x} {_session_id()}"
+        self._kept_turn: Values = {}  # of a reopened edit, in the filter that has no arguments for it
+        self._handlers: list[int] = []
+        # Each is read once: the same object is the same analysis.
+        self._read_reference = cache(partial(read_reference, source=source))
+        self._read_file = cache(partial(read_reference_file, source=source))
+        self._read_still = cache(partial(read_still, source=source))
 
-    def recall(self) -> None:
+    def watch(self, changed: Callable[[], None]) -> None:
+        self._handlers.append(self.config.connect("notify", lambda *_: changed()))
+
+    def unwatch(self) -> None:
+        while self._handlers:
+            self.config.disconnect(self._handlers.pop())
+
+    def recall(self, keep_turn: bool) -> None:
         """Take up the last run's settings, as far as they hold for this photo."""
+        if self.rotates and not keep_turn and self.config.props.photo != self._fingerprint:
+            self.config.set_properties(**TURN)
         if self.source.selection:
-            self.choose_face(0)
+            self.choose_faces(set())
         self.forget_stale()
 
     def forget_stale(self) -> None:
-        """Drop what describes another photo, and references that have been closed."""
+        """Drop what describes another photo, and what has been closed or deleted."""
         values = self.config.props
         if values.photo != self._fingerprint:
-            values.photo, values.from_distance = self._fingerprint, 0.0
-            self.choose_face(0)
-            self.references = []
+            values.photo, values.from_distance, values.keep_still = self._fingerprint, 0.0, ""
+            self.choose_faces(set())
+            self.references, self.reference_files = [], []
         if (still_open := " ".join(filter(_is_layer_id, values.references.split()))) != values.references:
             values.references = still_open
+        if (still_there := list(filter(Path.is_file, self.reference_files))) != self.reference_files:
+            self.reference_files = still_there
+        if values.keep_still and not self._drawable(values.keep_still):
+            values.keep_still = ""
 
-    def choose_face(self, number: int) -> None:
-        self.config.props.face = number
+    def restore(self, recipe: Recipe) -> list[str]:
+        """Take up an earlier edit's settings. Returns a sentence on each that the dialog does not show."""
+        for name, value in {**TURN, **recipe.values}.items():
+            if self.config.find_property(name):
+                self.config.set_property(name, value)
+        if not self.rotates and describe_turn(recipe.values):
+            self._kept_turn = {name: recipe.values[name] for name in TURN}
+        self.config.props.photo = self._fingerprint
+        self.choose_faces(set(recipe.faces))
+        found = {link: self._find_reference(link) for link in recipe.references}
+        self.references = [layer for layer in found.values() if layer]
+        if link := recipe.keep_still:
+            drawables = all_drawables(self.source.layer.get_image())
+            found[link] = next((each for each in drawables if each.get_tattoo() == link.tattoo), None)
+        self.keep_still = link and found[link]
+        lost = [link.name for link, item in found.items() if not item]
+        lost += [path.name for path in self.reference_files if not path.is_file()]
+        self.forget_stale()
+        kept = [f"Its turn stays: {describe_turn(self._kept_turn)}."] if self._kept_turn else []
+        return [*kept, *(f"It used “{name}”, which was not found." for name in lost)]
+
+    def _find_reference(self, link: Link) -> "Gimp.Layer | None":
+        layers = (layer for image in Gimp.get_images() for layer in all_layers(image) if not layer.is_indexed())
+        namesakes = (layer for layer in layers if (layer.get_tattoo(), layer.get_name()) == (link.tattoo, link.name))
+        return next((layer for layer in namesakes if self._link_to_reference(layer) == link), None)
+
+    def _link_to_reference(self, layer: Gimp.Layer) -> Link:
+        return Link.to(layer, self._read_reference(layer).pixels)
+
+    def choose_faces(self, numbers: set[int]) -> None:
+        self.config.set_properties(face=0, faces=",".join(map(str, sorted(numbers))))
         if not self.rotates:
             self.config.props.all_faces = False
+
+    @property
+    def face(self) -> frozenset[int] | Literal["all"] | Box | None:
+        values = self.config.props
+        words = (values.faces or "").replace(",", " ").split()
+        if words == ["all"] or (not self.rotates and values.all_faces):
+            return "all"
+        if not all(word.isdecimal() and len(word) < 10 for word in words):
+            raise FilterError(f"The faces “{values.faces}” are neither numbers from 1, as in “1,3”, nor “all”.")
+        return frozenset(map(int, words or [values.face] * bool(values.face))) or self.source.selection
 
     @property
     def references(self) -> list[Gimp.Layer]:
         words = (self.config.props.references or "").replace(",", " ").split()
         if wrong := [word for word in words if not _is_layer_id(word)]:
             raise FilterError(f"The reference “{wrong[0]}” is not the ID of a layer in an open image.")
-        return [Gimp.Layer.get_by_id(int(word)) for word in words]
+        return [Gimp.Layer.get_by_id(int(word)) for word in dict.fromkeys(words)]
 
     @references.setter
     def references(self, layers: list[Gimp.Layer]) -> None:
         self.config.props.references = " ".join(str(layer.get_id()) for layer in layers)
 
+    @property
+    def reference_files(self) -> list[Path]:
+        return [Path(line) for line in (self.config.props.reference_files or "").splitlines() if line]
+
+    @reference_files.setter
+    def reference_files(self, paths: list[Path]) -> None:
+        self.config.props.reference_files = "\n".join(map(str, dict.fromkeys(paths)))
+
+    @property
+    def keep_still(self) -> "Gimp.Drawable | None":
+        word = self.config.props.keep_still
+        drawable = self._drawable(word) if word else None
+        if word and not drawable:
+            raise FilterError(f"The keep-still “{word}” is not the ID of a channel or layer of this image.")
+        return drawable
+
+    @keep_still.setter
+    def keep_still(self, drawable: "Gimp.Drawable | None") -> None:
+        self.config.props.keep_still = str(drawable.get_id()) if drawable else ""
+
+    def _drawable(self, word: str) -> "Gimp.Drawable | None":
+        return next((each for each in all_drawables(self.source.layer.get_image()) if str(each.get_id()) == word), None)
+
     def subject(self) -> Subject:
         values = self.config.props
-        self._pictures = {
-            layer.get_id(): self._pictures.get(layer.get_id()) or read_reference(layer, self.source)
-            for layer in self.references
-        }
         return Subject(
             self.source.picture,
-            tuple(self._pictures.values()),
-            "all" if not self.rotates and values.all_faces else values.face or self.source.selection,
+            (*map(self._read_reference, self.references), *map(self._read_file, self.reference_files)),
+            self.face,
             values.from_distance or None,
             values.engine,
             values.steps,
+            self._read_still(still) if (still := self.keep_still) else None,
         )
 
     def edit(self) -> Edit:
-        values = self.config.props
-        move = {"distance_cm": values.distance, "only_farther": values.distance == limits.PORTRAIT_DISTANCE_CM}
-        if not self.rotates:
-            return {**move, "strength": values.strength / 100}
-        angles = {"yaw_deg": values.yaw, "pitch_deg": values.pitch, "roll_deg": values.roll}
-        turn = {**angles, "absolute": values.absolute, "with_body": values.with_body}
-        return {**turn, **move} if values.undistort else turn
+        return edit_of(self._values())
+
+    def recipe(self, analysis: Analysis) -> Recipe:
+        face, still = self.face, self.keep_still
+        return Recipe(
+            self._values(),
+            () if isinstance(face, tuple) else analysis.chosen,
+            face if isinstance(face, tuple) else analysis.faces[analysis.chosen[0] - 1].box,
+            Link.to(self.source.layer, self.source.picture.pixels),
+            tuple(map(self._link_to_reference, self.references)),
+            Link.to(still, self._read_still(still)) if still else None,
+        )
+
+    def _values(self) -> Values:
+        own = {name: self.config.get_property(name) for name in STORED if self.config.find_property(name)}
+        return {"undistort": True, **self._kept_turn, **own}

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from pathlib import Path
 
-from gi.repository import Gimp
+from gi.repository import Gimp, Gio
 
 from super_link import Picture, Pixels
 from super_link.lens import read_lens
@@ -70,6 +71,52 @@ def read_reference(drawable: Gimp.Drawable, source: Source) -> Picture:
     with as_seen(layer) as seen:
         form = replace(source.format.for_server, alpha=seen.has_alpha())
         return _picture(layer, buffers.read_pixels(seen.get_buffer(), buffers.bounds(seen), form), form)
+
+
+def read_reference_file(path: Path, source: Source) -> Picture:
+    """Loaded by GIMP, into an image that is never shown."""
+    plug_in = Gimp.get_plug_in()
+    plug_in.set_pdb_error_handler(Gimp.PDBErrorHandler.PLUGIN)  # or GIMP would say it too, in a window of its own
+    image = Gimp.file_load(Gimp.RunMode.NONINTERACTIVE, Gio.File.new_for_path(str(path)))
+    plug_in.set_pdb_error_handler(Gimp.PDBErrorHandler.INTERNAL)
+    if not image:
+        raise FilterError(f"GIMP cannot open the reference “{path.name}”; leave it out, or export it as a JPEG.")
+    try:
+        image.undo_disable()
+        image.policy_rotate(False)
+        if image.get_base_type() == Gimp.ImageBaseType.INDEXED:
+            image.convert_rgb()
+        layers = image.get_layers()
+        layer = image.merge_visible_layers(Gimp.MergeType.CLIP_TO_IMAGE) if layers[1:] else layers[0]
+        return replace(read_reference(layer, source), name=path.name)
+    finally:
+        image.delete()
+
+
+def read_still(drawable: Gimp.Drawable, source: Source) -> Pixels:
+    """The grey of a channel or layer where it lies over the source; black where it is transparent or absent."""
+    (_, x, y), (_, _, width, height) = drawable.get_offsets(), source.box
+    box = (source.offsets[0] - x, source.offsets[1] - y, width, height)
+    form = replace(Format.native(drawable), grey=True, alpha=False, sample="u8")
+    if not drawable.is_layer():
+        return read_as_seen(drawable, box, form)
+    both = read_as_seen(drawable, box, replace(form.for_mask, alpha=True)).data
+    return Pixels(width, height, 1, "u8", _darkened(bytes(both[::2]), bytes(both[1::2])))
+
+
+def _darkened(grey: bytes, alpha: bytes) -> bytes:
+    """Black where less than half opaque. Python's integers do in one step what a loop would do in seconds."""
+    opaque = alpha.translate(bytes(128) + b"\xff" * 128)
+    return (int.from_bytes(grey, "big") & int.from_bytes(opaque, "big")).to_bytes(len(grey), "big")
+
+
+def read_as_seen(drawable: Gimp.Drawable, box: Box, form: Format) -> Pixels:
+    """With a layer's filters: a blur of a mask is non-destructive by default, and may enlarge it."""
+    if not drawable.is_layer():
+        return buffers.read_pixels(drawable.get_buffer(), box, form)
+    with as_seen(drawable) as seen:
+        (_, x, y), (_, seen_x, seen_y) = drawable.get_offsets(), seen.get_offsets()
+        return buffers.read_pixels(seen.get_buffer(), (box[0] + x - seen_x, box[1] + y - seen_y, *box[2:]), form)
 
 
 @contextmanager

@@ -11,6 +11,15 @@ def all_layers(image: Gimp.Image) -> list[Gimp.Layer]:
     return list(_walk(image.get_layers()))
 
 
+def all_drawables(image: Gimp.Image) -> list[Gimp.Drawable]:
+    return [*image.get_channels(), *all_layers(image)]
+
+
+def insert_above(layer: Gimp.Layer, below: Gimp.Layer) -> None:
+    image = below.get_image()
+    image.insert_layer(layer, below.get_parent(), image.get_item_position(below))
+
+
 def _walk(layers: Sequence[Gimp.Layer]) -> Iterator[Gimp.Layer]:
     for layer in layers:
         yield layer

@@ -8,6 +8,7 @@ from gi.repository import Gimp
 from super_link.records import Box
 
 from .errors import FilterError
+from .recipe import Recipe
 
 NAME = "super-selfie"
 VERSION = 1
@@ -15,10 +16,11 @@ VERSION = 1
 
 @dataclass(frozen=True)
 class Tag:
-    """role: result, mask, warp or fill. edit: shared by the layers of one run.
+    """role: result, mask, warp or fill, or that of a touch-up's copy. edit: shared by the layers of one run.
 
     size: of the result and the mask when they were made. box: where the warp and the fill lay in them; None when
     nothing changed. focal_mm: the 35 mm equivalent of the result's view, if the camera moved.
+    recipe, and checksum of the layer's samples when it was made: None in the layers of release 0.1.0.
     """
 
     role: str
@@ -26,6 +28,8 @@ class Tag:
     size: tuple[int, int]
     box: Box | None
     focal_mm: float | None
+    recipe: Recipe | None
+    checksum: int | None
 
     def attach(self, layer: Gimp.Layer) -> None:
         data = json.dumps({"version": VERSION, **asdict(self)}).encode("ascii")  # the binding takes signed bytes
@@ -49,7 +53,10 @@ def read_tag(layer: Gimp.Layer) -> Tag:
         x, y, box_width, box_height = map(int, saved["box"] or (0, 0, 0, 0))
         box = (x, y, box_width, box_height) if saved["box"] else None
         focal_mm = saved["focal_mm"] and float(saved["focal_mm"])
-        return Tag(str(saved["role"]), str(saved["edit"]), (width, height), box, focal_mm)
+        recipe = Recipe.parse(saved["recipe"]) if saved.get("recipe") else None
+        return Tag(
+            str(saved["role"]), str(saved["edit"]), (width, height), box, focal_mm, recipe, saved.get("checksum")
+        )
     except (ValueError, TypeError, KeyError) as error:
         raise FilterError(f"The record on “{layer.get_name()}” is damaged; run the filter again.") from error
 
