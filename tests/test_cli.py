@@ -235,6 +235,12 @@ def test_face_picks_one_person_or_all(portrait_pixels):
     assert "two.png" in call("undistort", "two.png", "-o", "no.png", "--face", "3", status=1).stderr
 
 
+def test_an_absolute_pose_out_of_reach_is_approached_with_a_note():
+    call("rotate", "me.png", "-o", "tilted.png", "--roll", "-25")
+    report = call("rotate", "tilted.png", "-o", "out.png", "--absolute", "--roll", "45").stdout
+    assert len(report.splitlines()) == 3 and faces("out.png")[0]["roll"] > faces("tilted.png")[0]["roll"] + 30
+
+
 def test_the_gaze_is_kept_unless_the_body_turns_too():
     def turned(*options):
         call("rotate", "me.png", "-o", "out.png", "--yaw", "15", *options)

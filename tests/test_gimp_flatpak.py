@@ -36,10 +36,12 @@ def test_layer_ids_from_the_last_start_are_not_taken_for_references(sandboxed, p
         sys.path.insert(0, {folder!r})
         from gi.repository import Gimp
         from super_gimp.settings import Settings
+        from super_link import Picture, Pixels
         config = Gimp.get_pdb().lookup_procedure({name!r}).create_config()
-        props = types.SimpleNamespace(photo={photo!r}, references={references!r}, face=0)
+        props = types.SimpleNamespace(photo={photo!r}, references={references!r}, keep_still="", reference_files="")
         remembered = types.SimpleNamespace(props=props, get_procedure=config.get_procedure)
-        settings = Settings(remembered, types.SimpleNamespace(original=b"the same photo"))
+        remembered.set_properties = lambda **values: vars(props).update(values)
+        settings = Settings(remembered, types.SimpleNamespace(picture=Picture(Pixels(1, 1, 1, "u8", b"x"))))
         settings.forget_stale()
         found += os.getppid(), props.photo, props.references
     """
