@@ -9,7 +9,8 @@ from PIL import Image
 
 from gimp_driver import wait_for
 
-GIMPRC = '(config-version "3.0.4")\n(show-welcome-dialog no)\n(check-updates no)\n'
+# A GIMP that is newer than its settings covers the canvas with a welcome dialog.
+GIMPRC = '(config-version "3.98.0")\n(show-welcome-dialog no)\n(check-updates no)\n'
 ROTATE, UNDISTORT = "Rotate Head", "Undistort Selfie"
 DIVIDER, CHOSEN = (0, 170, 255), (255, 200, 0)
 

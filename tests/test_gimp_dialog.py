@@ -268,18 +268,18 @@ def test_a_brush_stroke_shows_at_once_and_reblending_keeps_it(gimp, user, portra
     user.see_layers(image, 8)
     user.dialog = user.activate(user.title)
     user.keys("d", "p")  # black, and the paintbrush
-    before = user.screenshot()
+    before, mask = user.screenshot(), image.get_selected_layers()[0].get_mask()
+    black = (gimp.read(mask) == 0).sum()
     middle = np.s_[100:-100, before.shape[1] // 2 - 100 : before.shape[1] // 2 + 100]
     user.drag(before.shape[1] // 2 - 40, before.shape[0] // 2, 80, 0)
     user.point(2, 2)
-    mask = image.get_selected_layers()[0].get_mask()
-    wait_for(lambda: (gimp.read(mask)[200:400, 200:300] == 0).sum() > 500, "the stroke to be in the mask")
+    wait_for(lambda: (gimp.read(mask) == 0).sum() > black + 500, "the stroke to be in the mask")
     wait_for(lambda: (np.abs(user.screenshot().astype(int) - before)[middle] > 40).sum() > 1500, "it to show")
     assert np.array_equal(gimp.read(result), turned)
 
     user.pick("b")
     user.see_layers(image, 6)
-    assert (gimp.read(gimp.edited(image).mask)[200:400, 200:300, 0] == 0).sum() > 500
+    assert (gimp.read(gimp.edited(image).mask)[..., 0] == 0).sum() > black + 500
     assert not np.array_equal(gimp.read(result), turned)
     user.in_gimp("ctrl+z")
     user.see_layers(image, 8)
