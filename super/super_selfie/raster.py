@@ -49,26 +49,12 @@ def rasterise(points_px: Array, depth_cm: Array, triangles: Array, box: Box, cul
 
 
 @njit(cache=True, nogil=True, inline="always", error_model="numpy")
-def shares(points: Array, a: int, b: int, c: int, x: int, y: int) -> tuple[float, float, float, float]:
+def _shares(points: Array, a: int, b: int, c: int, x: int, y: int) -> tuple[float, float, float, float]:
     """How much of corners b and c a pixel takes, and how that changes with each step to the right."""
     ux, uy = points[b, 0] - points[a, 0], points[b, 1] - points[a, 1]
     vx, vy = points[c, 0] - points[a, 0], points[c, 1] - points[a, 1]
     dx, dy, per_area = x - points[a, 0], y - points[a, 1], 1 / (ux * vy - uy * vx)
     return (dx * vy - dy * vx) * per_area, (dy * ux - dx * uy) * per_area, vy * per_area, -uy * per_area
-
-
-@njit(cache=True, nogil=True)
-def widen(spans_px: Array, points_px: Array, triangles: Array, top: int, rows: int) -> None:
-    """Widen the (S, 2) least and greatest x of strips, `rows` high from `top`, to take in a mesh."""
-    for a, b, c in triangles:
-        xs, ys = (
-            (points_px[a, 0], points_px[b, 0], points_px[c, 0]),
-            (points_px[a, 1], points_px[b, 1], points_px[c, 1]),
-        )
-        for strip in range(
-            max(0, floor((min(ys) - top) / rows)), min(len(spans_px), floor((max(ys) - top) / rows) + 1)
-        ):
-            spans_px[strip, 0], spans_px[strip, 1] = min(spans_px[strip, 0], min(xs)), max(spans_px[strip, 1], max(xs))
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -85,12 +71,14 @@ def _scan(
     height, width = winner.shape
     for index in range(len(triangles)):
         a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
+        ax, bx, cx = points[a, 0], points[b, 0], points[c, 0]
+        if max(ax, bx, cx) < left or min(ax, bx, cx) > left + width:
+            continue
         ay, by, cy = points[a, 1], points[b, 1], points[c, 1]
         first, last = max(top, ceil(min(ay, by, cy))), min(top + height, ceil(max(ay, by, cy)))
         if first >= last or not min(depth[a], depth[b], depth[c]) > NEAR_CM:
             continue
-        ax = points[a, 0]
-        ux, uy, vx, vy = points[b, 0] - ax, by - ay, points[c, 0] - ax, cy - ay
+        ux, uy, vx, vy = bx - ax, by - ay, cx - ax, cy - ay
         area = ux * vy - uy * vx
         if not (area > 1e-12 or (area < -1e-12 and not cull)):
             continue
@@ -129,7 +117,7 @@ def _interpolate(
                 out[y, x:stop] = empty
             else:
                 a, b, c = triangles[index, 0], triangles[index, 1], triangles[index, 2]
-                at_b, at_c, step_b, step_c = shares(points, a, b, c, x + left, y + top)
+                at_b, at_c, step_b, step_c = _shares(points, a, b, c, x + left, y + top)
                 for k in range(count):
                     to_b, to_c = values[b, k] - values[a, k], values[c, k] - values[a, k]
                     value, step = values[a, k] + at_b * to_b + at_c * to_c, step_b * to_b + step_c * to_c

@@ -7,26 +7,31 @@ the bend, so near them the background stays and the person slides over it.
 import cv2
 import numpy as np
 
-from ..fields import blur, gradient, ramp, signed_distance_px
+from ..fields import blur, gradient, grow, ramp, signed_distance_px
 from ..photo import Array
+from ..vision.masks import touching
 
 REACH_CM = 6.0
-# The length in cm, the least contrast in 8-bit levels a pixel, and how many directions are tried.
-SHORT_LINE, LONG_LINE = (2.4, 5.0, 16), (7.0, 1.5, 32)
+SHORT_LINE, LONG_LINE = (3.0, 5.5), (7.0, 1.6)  # the length in cm, and the least contrast in 8-bit levels a pixel
+OWN_CM = 6.5
 LINE_MARGIN_CM = (1.5, 4.5)
 
 
-def drag(rgb: Array, calm: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array:
+def drag(rgb: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array:
     """(h, w, 2): the share of a motion along x, and along y, that the background takes.
 
-    `calm` is as in `Wisps`, and `away_cm` the distance from the people. A line holds back only what would move
+    `away_cm` is (h, w), the distance from the people. A line holds back only what would move
     it across itself, and nothing where `attached` is 1.
     """
     grey, clear = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), (away_cm > 0.3)[..., None]
-    # On a calm background, a short, thin line is a hair that the matte missed.
-    broad = np.where(calm > 0.2, cv2.medianBlur(grey, 5), grey)
-    held = _lines(gradient(blur(broad, 0.6)) * clear, px_per_cm, *SHORT_LINE)
-    held |= _lines(gradient(blur(grey, 0.6)) * clear, px_per_cm, *LONG_LINE)
+    fine, broad = (gradient(blur(one, 0.6)) * clear for one in (grey, cv2.medianBlur(grey, 5)))
+    level, long = _lines(fine, px_per_cm, *SHORT_LINE, 2), _lines(fine, px_per_cm, *LONG_LINE, 32)
+    held = level | long | _lines(broad, px_per_cm, *SHORT_LINE, 16)
+    # The background's lines run on. Those that end near the person are hair or headphones that the matte missed.
+    # One that leaves the frame may run on, unless it is short and no other line says so.
+    far, at_frame = away_cm > OWN_CM, np.pad(np.zeros_like(away_cm, bool)[1:-1, 1:-1], 1, constant_values=True)
+    leaving = at_frame & (long | (level & (level & far).any())).any(0)
+    held &= touching(grow(held.any(0), 1), far | leaving)
     free = [ramp(signed_distance_px(lines) / px_per_cm, *LINE_MARGIN_CM) for lines in held]
     return np.asarray(
         blur(np.maximum(np.dstack(free), attached[..., None]), 0.4 * px_per_cm)

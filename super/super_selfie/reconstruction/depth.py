@@ -26,8 +26,9 @@ NECK_RADIUS_CM = 7.0
 BAND_CM = 1.8  # within the outline, that slides with it
 # The shares of the true relief, across and down, that a new distance acts on. Widened in full without the neck and the
 # ears that a far photo shows beside them, cheeks look swollen and the jaw heavy.
-HAIR_RELIEF, CHEEK_RELIEF, JAW_RELIEF, JAW_DROP = 0.7, 0.7, 0.4, 0.05
+HAIR_RELIEF, CHEEK_RELIEF, JAW_RELIEF, JAW_DROP = (0.8, 0.55), 0.8, 0.5, 0.05
 FADE_CM = (40.0, 4.0)  # from the neck; on the body, whose depth is a guess, a new distance fades out over this
+CREST_HOLD = 0.7  # the share of its fall that tall hair is spared; its loose ends would be left behind
 BODY_DROP = 0.15  # the share of its fall that the body takes; the rest would only stretch the neck
 
 
@@ -54,6 +55,9 @@ def lift_surface(study: Study, fit: Fit, proxy: Proxy, regions: Regions) -> Surf
     fade = ramp(np.linalg.norm(points_cm - fit.pose.to_camera(NECK_PIVOT_CM), axis=2), *FADE_CM)
     on_body = np.dstack([fade, BODY_DROP * fade])
     camera_share = (on_body + (1 - on_body) * head_share[..., None]).astype(np.float32)
+    camera_share[..., 1] *= 1 - CREST_HOLD * ramp(regions.off_head_cm, 2.0, 7.0) * ramp(
+        regions.shell_cm[..., 1], -4, -9
+    )
     behind_cm = (points_cm @ unit(fit.pose.eyes_cm) - fit.pose.distance_cm).astype(np.float32)
     return Surface(depth_cm, head_share, _radius_cm(regions), _relief_cm(behind_cm, regions), camera_share)
 
@@ -90,7 +94,10 @@ def _relief_cm(behind_cm: Array, regions: Regions) -> Array:
     behind_cm *= ramp(regions.in_front, 0.5, 0.0)
     height_cm, face = regions.shell_cm[..., 1], ramp(regions.off_head_cm, 2.0, 0.7) * (1 - regions.ears)
     on_face = np.dstack(
-        [np.interp(height_cm, (-1, 7), (CHEEK_RELIEF, JAW_RELIEF)), np.interp(height_cm, (-2, 3), (1, JAW_DROP))]
+        [
+            np.interp(height_cm, (-1, 7), (CHEEK_RELIEF, JAW_RELIEF)),
+            np.interp(height_cm, (-2, 3), (HAIR_RELIEF[1], JAW_DROP)),
+        ]
     )
     shares = HAIR_RELIEF + (on_face - HAIR_RELIEF) * face[..., None]
     shares += (1 - shares) * np.maximum(regions.ears, regions.body * (1 - face))[..., None]

@@ -135,8 +135,7 @@ def _drag(views: Sequence[View], overview: _Overview, away_cm: Array) -> Array:
     for part_px in (part_px for one in separations for part_px in one.accessories.in_front_px):
         in_front |= polygon_mask(away_cm.shape, part_px * overview.scale)
     attached = ramp(overview.distance_cm(in_front), 2.2, 0.9)
-    rgb, calm = (resize(field, *overview.size) for field in (separations[0].rgb, separations[0].calm))
-    return drag(rgb, calm, away_cm, attached, overview.px_per_cm)
+    return drag(resize(separations[0].rgb, *overview.size), away_cm, attached, overview.px_per_cm)
 
 
 def _head_bounds_px(view: View) -> Array:

@@ -14,7 +14,7 @@ from ..workers import each
 from .layers import OtherLayer, OwnLayer
 from .resampling import Background, Patch, mix_others, resample, resample_background
 
-TILE_PX = 400  # small enough for the processor's cache
+TILE_PX = 320  # small enough for the processor's cache
 FAINT = 25  # of 255; a pixel with less of a person in it counts as background
 
 
@@ -49,7 +49,8 @@ def composite(pixels: Array, cutout: Cutout, own: OwnLayer, others: Sequence[Oth
     def composite_tile(corner: tuple[int, int]) -> None:
         width, height = min(TILE_PX, box.width - corner[0]), min(TILE_PX, box.height - corner[1])
         tile, at = Box(box.x + corner[0], box.y + corner[1], width, height), Box(*corner, width, height).slices
-        people, background = resample(own, tile, own.flows), resample_background(cutout, own, tile)
+        people = resample(own, tile)
+        background = resample_background(cutout, own, tile, hidden=not others and people.alpha.min() == 255)
         warp, fill = _over(people, background), background.plate
         cv2.copyTo(photo[at], cv2.bitwise_and(people.still, background.still), warp)
         uncovered = cv2.bitwise_and(background.filled, cv2.compare(people.alpha, FAINT, cv2.CMP_LT))  # type: ignore[call-overload]

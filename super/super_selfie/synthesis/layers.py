@@ -48,12 +48,13 @@ class Layer:
 class OwnLayer(Layer):
     """background_px: (N, 2) where the background under each vertex goes.
 
-    retreat: (N,) 1 where the outline has drawn back from that. flows: those of the gaze.
+    retreat: (N,) 1 where the outline has drawn back from that.
+    flows: those of the gaze, each with the (K, 2) places in the new picture of the vertices round it.
     """
 
     background_px: Array
     retreat: Array
-    flows: Sequence[Flow]
+    flows: Sequence[tuple[Flow, Array]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,8 +82,11 @@ def own_layer(group: Group, views: Sequence[View], motions: Sequence[Motion], cu
     background_px = mesh.rest_px + _dragged_px(group, warped_px - mesh.rest_px, photo)
     retreat = ramp(((background_px - warped_px) * group.outward).sum(1) / mesh.px_per_cm, *RETREAT_CM)
     places_px = scaled_px(mesh.rest_px, scale), scaled_px(warped_px, scale)
-    flows = [flow for pair in zip(views, motions, strict=True) for flow in gaze_flows(*pair)]
-    flows = [flow.scaled(scale) for flow in flows if not group.pinned[flow.covers(mesh.rest_px)].any()]
+    flows = []
+    for flow in (flow for pair in zip(views, motions, strict=True) for flow in gaze_flows(*pair)):
+        around = flow.covers(mesh.rest_px)
+        if not group.pinned[around].any():
+            flows.append((flow.scaled(scale), places_px[1][around]))
     return OwnLayer(
         cutout.foreground,
         cutout.alpha,

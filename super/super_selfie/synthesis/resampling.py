@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -43,33 +44,42 @@ class Background:
 class _Lookup:
     """Where each pixel of a tile is read, in OpenCV's fixed point."""
 
+    tile: Box
     whole: Array
     part: Array
     still: Array
 
+    @cached_property
+    def all_still(self) -> bool:
+        return bool(self.still.all())
+
     @classmethod
     def of(cls, offsets_px: Array, tile: Box) -> "_Lookup":
-        return cls(*_fixed_point(offsets_px, tile.x, tile.y))
+        return cls(tile, *_fixed_point(offsets_px, tile.x, tile.y))
 
-    def read(self, image: Array) -> Array:
-        method = cv2.INTER_CUBIC if image.ndim == 3 else cv2.INTER_LINEAR
+    def read(self, image: Array, method: int = cv2.INTER_LINEAR) -> Array:
+        if self.all_still:
+            return image[self.tile.slices].copy()
         found = cv2.remap(image, self.whole, self.part, method, borderMode=cv2.BORDER_REPLICATE)
         return found.reshape(*self.part.shape, *image.shape[2:])
 
 
-def resample(layer: Layer, tile: Box, flows: Sequence[Flow] = ()) -> Patch:
-    return _patch(layer, rasterise(layer.target_px, layer.order_cm, layer.triangles, tile, cull=False), flows)
+def resample(own: OwnLayer, tile: Box) -> Patch:
+    return _patch(own, rasterise(own.target_px, own.order_cm, own.triangles, tile, cull=False), own.flows)
 
 
-def resample_background(cutout: Cutout, own: OwnLayer, tile: Box) -> Background:
+def resample_background(cutout: Cutout, own: OwnLayer, tile: Box, hidden: bool) -> Background:
+    """If it is all `hidden` behind people, only the plate is wanted, and only roughly."""
     drawn = rasterise(own.background_px, own.order_cm, own.triangles, tile, cull=False)
     lookup = _Lookup.of(drawn.interpolate(own.source_px - own.background_px), tile)
-    plate, backdrop, alpha, hole = map(lookup.read, (cutout.plate, cutout.backdrop, cutout.alpha, cutout.hole))
+    plate, hole = lookup.read(cutout.plate, cv2.INTER_NEAREST if hidden else cv2.INTER_CUBIC), lookup.read(cutout.hole)
+    if hidden or not hole.any():
+        return Background(plate, plate, hole, np.zeros(hole.shape, np.float32), np.zeros_like(hole), lookup.still)
+    backdrop, alpha = lookup.read(cutout.backdrop, cv2.INTER_CUBIC), lookup.read(cutout.alpha)
     retreat = drawn.interpolate(own.retreat[:, None])[..., 0]
     invented = cv2.max(alpha, cv2.multiply(hole, retreat, dtype=cv2.CV_8U))
-    return Background(
-        plate, backdrop, alpha, retreat, cv2.threshold(invented, 127, 255, cv2.THRESH_BINARY)[1], lookup.still
-    )
+    filled = cv2.threshold(invented, 127, 255, cv2.THRESH_BINARY)[1]
+    return Background(plate, backdrop, alpha, retreat, filled, lookup.still)
 
 
 def mix_others(layers: Sequence[OtherLayer], own: Patch, tile: Box) -> tuple[Patch, Array]:
@@ -95,14 +105,17 @@ def mix_others(layers: Sequence[OtherLayer], own: Patch, tile: Box) -> tuple[Pat
     return Patch(colour, alpha, np.zeros_like(alpha)), most[..., 0]
 
 
-def _patch(layer: Layer, drawn: Fragments, flows: Sequence[Flow] = ()) -> Patch:
+def _patch(layer: Layer, drawn: Fragments, flows: Sequence[tuple[Flow, Array]] = ()) -> Patch:
     offsets_px, tile = drawn.interpolate(layer.source_px - layer.target_px), drawn.box
-    for flow in flows:
-        part = Box.around(layer.target_px[flow.covers(layer.source_px)] - tile[:2], 1, tile.width, tile.height)
+    for flow, around_px in flows:
+        part = Box.around(around_px - tile[:2], 1, tile.width, tile.height)
+        if not part.width * part.height:
+            continue
         source_px = offsets_px[part.slices] + np.moveaxis(np.mgrid[part.slices][::-1], 0, 2) + tile[:2]
         offsets_px[part.slices] += sample(flow.offsets_px, (source_px - flow.corner_px) / flow.step_px)
     lookup = _Lookup.of(offsets_px, tile)
-    return Patch(lookup.read(layer.colour), lookup.read(layer.alpha) * drawn.covered, lookup.still)
+    alpha = lookup.read(layer.alpha) * drawn.covered
+    return Patch(lookup.read(layer.colour, cv2.INTER_CUBIC if alpha.any() else cv2.INTER_NEAREST), alpha, lookup.still)
 
 
 @njit(cache=True, nogil=True)

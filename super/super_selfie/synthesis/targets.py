@@ -13,8 +13,8 @@ from ..reconstruction.warp_mesh import WarpMesh
 
 # A very near photo hides the ears and the sides of the head, and cheeks that were widened to stand in for them would
 # look swollen. So behind the eyes, the change in 1 / distance saturates towards this.
-MOST_CHANGE_PER_CM = 0.055
-GROWTH = 0.35  # the power of its true change in area that the head keeps
+MOST_CHANGE_PER_CM = 0.07
+GROWTH = 0.2  # the power of its true change in area that the head keeps
 ROOM_TAKEN = 0.6  # the most of the room above the crown, or below the chin, that the head may take
 GIVE_CM = (1.5, 0.8)  # how far the crown and the chin may leave a frame that cuts them
 THROAT_GIVE = 0.3  # and the chin this share farther of all that lies below it
@@ -42,10 +42,11 @@ def moved_px(member: Member, motion: Motion) -> Array:
     if not motion.moves_camera:
         return turned_px
 
+    # By einsum, since BLAS would wake its threads for products of this size.
     sight = unit(motion.pose.eyes_cm)
     relief_cm = np.minimum(member.relief_cm, saturation * member.relief_cm)
-    deeper_cm = relief_cm - ((member.points_cm - motion.pose.eyes_cm) @ sight)[:, None]
-    scales = 1 + deeper_cm / (turned_cm @ sight).clip(NEAREST_CM)[:, None]
+    deeper_cm = relief_cm - np.einsum("nk,k->n", member.points_cm - motion.pose.eyes_cm, sight)[:, None]
+    scales = 1 + deeper_cm / np.einsum("nk,k->n", turned_cm, sight).clip(NEAREST_CM)[:, None]
     seen_px = np.column_stack([motion.seen_px(turned_cm * scales[:, [axis]])[:, axis] for axis in (0, 1)])
     return np.asarray(turned_px + member.camera_share * (seen_px - turned_px))
 
@@ -81,4 +82,4 @@ def framed(mesh: WarpMesh, member: Member, motion: Motion) -> Motion:
 def _area_and_centre_px(corners_px: Array) -> tuple[float, Array]:
     first, second, third = corners_px.transpose(1, 0, 2)
     areas = np.cross(second - first, third - first)
-    return float(areas.sum()), areas @ (first + second + third) / (3 * areas.sum())
+    return float(areas.sum()), np.einsum("n,nk->k", areas, first + second + third) / (3 * areas.sum())
