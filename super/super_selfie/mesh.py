@@ -2,7 +2,6 @@
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from .photo import Array
 
@@ -30,10 +29,3 @@ def adjacency(triangles: Array) -> sparse.csr_matrix:
 def laplacian(triangles: Array) -> sparse.csr_matrix:
     edges = adjacency(triangles).sign()
     return sparse.csr_matrix(sparse.diags(np.ravel(edges.sum(1))) - edges)
-
-
-def diffuse(stiffness: sparse.csr_matrix, values: Array, trust: Array) -> Array:
-    """The smoothest (N, K) vertex values that stay near `values` as far as their (N,) `trust` asks."""
-    system = sparse.csc_matrix(stiffness + sparse.diags(trust + 1e-9))
-    factors = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0, options={"SymmetricMode": True})
-    return np.asarray(factors.solve(values * trust[:, None]))

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 from scipy import sparse
 
-from .. import mesh
 from ..photo import Array
 
 MODEL_FILE = Path(__file__).with_name("bust.npz")
@@ -52,10 +51,6 @@ class HeadModel:
         plain = {name: baked[name] for name in cls.__dataclass_fields__ if name in baked}
         basis_cm = np.concatenate([baked["shapes_cm"], baked["expressions_cm"]]).astype(np.float32)
         return cls(basis_cm=basis_cm, shape_count=len(baked["shapes_cm"]), **matrices, **plain)
-
-    @cached_property
-    def stiffness(self) -> sparse.csr_matrix:
-        return mesh.laplacian(self.triangles)
 
     @cached_property
     def basis_by_vertex_cm(self) -> Array:

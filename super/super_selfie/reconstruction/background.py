@@ -12,7 +12,7 @@ from ..photo import Array
 from ..vision.masks import touching
 
 REACH_CM = 6.0
-SHORT_LINE, LONG_LINE = (3.0, 5.5), (7.0, 1.6)  # the length in cm, and the least contrast in 8-bit levels a pixel
+SHORT_LINE, LONG_LINE = (3.0, 5.5), (7.5, 0.9)  # the length in cm, and the least contrast in 8-bit levels a pixel
 OWN_CM = 6.5
 LINE_MARGIN_CM = (1.5, 4.5)
 
@@ -25,6 +25,7 @@ def drag(rgb: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array
     """
     grey, clear = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), (away_cm > 0.3)[..., None]
     fine, broad = (gradient(blur(one, 0.6)) * clear for one in (grey, cv2.medianBlur(grey, 5)))
+    fine -= blur(fine.clip(-1.5, 1.5), 1.5 * px_per_cm) * clear  # shading is no line
     level, long = _lines(fine, px_per_cm, *SHORT_LINE, 2), _lines(fine, px_per_cm, *LONG_LINE, 32)
     held = level | long | _lines(broad, px_per_cm, *SHORT_LINE, 16)
     # The background's lines run on. Those that end near the person are hair or headphones that the matte missed.

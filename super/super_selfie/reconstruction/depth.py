@@ -26,10 +26,10 @@ NECK_RADIUS_CM = 7.0
 BAND_CM = 1.8  # within the outline, that slides with it
 # The shares of the true relief, across and down, that a new distance acts on. Widened in full without the neck and the
 # ears that a far photo shows beside them, cheeks look swollen and the jaw heavy.
-HAIR_RELIEF, CHEEK_RELIEF, JAW_RELIEF, JAW_DROP = (0.8, 0.55), 0.8, 0.5, 0.05
+HAIR_RELIEF, CHEEK_RELIEF, JAW_RELIEF, JAW_DROP = (0.72, 0.75), 0.72, 0.45, 0.05
 FADE_CM = (40.0, 4.0)  # from the neck; on the body, whose depth is a guess, a new distance fades out over this
 CREST_HOLD = 0.7  # the share of its fall that tall hair is spared; its loose ends would be left behind
-BODY_DROP = 0.15  # the share of its fall that the body takes; the rest would only stretch the neck
+BODY_SHARE = (0.75, 0.15)  # of its motion across and down; more would thicken the neck, or stretch it
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +53,7 @@ def lift_surface(study: Study, fit: Fit, proxy: Proxy, regions: Regions) -> Surf
     depth_cm, head_share = _depth_cm(study, fit, proxy, regions), _head_share(proxy, regions)
     points_cm = fit.camera.lift(study.grid_px, depth_cm).astype(np.float32)
     fade = ramp(np.linalg.norm(points_cm - fit.pose.to_camera(NECK_PIVOT_CM), axis=2), *FADE_CM)
-    on_body = np.dstack([fade, BODY_DROP * fade])
+    on_body = fade[..., None] * BODY_SHARE
     camera_share = (on_body + (1 - on_body) * head_share[..., None]).astype(np.float32)
     camera_share[..., 1] *= 1 - CREST_HOLD * ramp(regions.off_head_cm, 2.0, 7.0) * ramp(
         regions.shell_cm[..., 1], -4, -9

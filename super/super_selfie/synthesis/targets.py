@@ -14,9 +14,9 @@ from ..reconstruction.warp_mesh import WarpMesh
 # A very near photo hides the ears and the sides of the head, and cheeks that were widened to stand in for them would
 # look swollen. So behind the eyes, the change in 1 / distance saturates towards this.
 MOST_CHANGE_PER_CM = 0.07
-GROWTH = 0.2  # the power of its true change in area that the head keeps
+GROWTH = 0.33  # the power of its true change in area that the head keeps
 ROOM_TAKEN = 0.6  # the most of the room above the crown, or below the chin, that the head may take
-GIVE_CM = (1.5, 0.8)  # how far the crown and the chin may leave a frame that cuts them
+GIVE_CM = (0.5, 0.8)  # how far the crown may fall, which uncovers background, and the chin rise
 THROAT_GIVE = 0.3  # and the chin this share farther of all that lies below it
 
 
@@ -60,7 +60,7 @@ def framed(mesh: WarpMesh, member: Member, motion: Motion) -> Motion:
     (old_area, old_px), (new_area, new_px) = (_area_and_centre_px(one[triangles]) for one in (before_px, after_px))
     zoom = (new_area / old_area) ** ((GROWTH - 1) / 2)
 
-    # A crown or a chin that is in the frame stays in it. Nor may the head leave an edge that holds its hair or throat.
+    # A crown or a chin that is in the frame stays in it, and neither draws back far.
     ends_px, new_ends_px = (
         np.array([one[member.head, 1].min(), one[member.head, 1].max()]) for one in (before_px, after_px)
     )
@@ -68,7 +68,7 @@ def framed(mesh: WarpMesh, member: Member, motion: Motion) -> Motion:
     cut = abs(room_px) < 0.01
     outer_px = ends_px + np.where(cut, (-np.inf, np.inf), ROOM_TAKEN * room_px)
     give_px = np.array(GIVE_CM) * mesh.px_per_cm
-    inner_px = ends_px + np.array([give_px[0] if cut[0] else np.inf, -give_px[1] - THROAT_GIVE * room_px[1]])
+    inner_px = ends_px + np.array([give_px[0], -give_px[1] - THROAT_GIVE * room_px[1]])
     zoom = np.clip(zoom, *(np.diff([inner_px, outer_px])[:, 0] / np.ptp(new_ends_px)))
     shift_px = old_px - zoom * new_px
     (above_px, below_px), (hair_px, throat_px) = outer_px - zoom * new_ends_px, inner_px - zoom * new_ends_px
