@@ -28,13 +28,16 @@ def rotate(options):
 
 
 def test_the_head_turns_on_the_generators_shape_and_the_corner_stays(portrait_pixels):
-    result = rotate("-o eg3d.png --engine eg3d --steps 2")
+    result = rotate("-o eg3d.png --engine eg3d --steps 2 --mask mask.png")
     assert result.exit_code == 0 and f"eg3d on {status.device_name()}" in result.output
     assert rotate("-o head.png").exit_code == 0
     generated, default = (np.array(Image.open(name), float) for name in ("eg3d.png", "head.png"))
     face, corner = np.s_[150:300, 190:330], np.s_[:60, -60:]
     assert np.abs(generated - portrait_pixels)[face].mean() > 5 and np.abs(generated - default)[face].mean() > 2
     assert np.array_equal(generated[corner], portrait_pixels[corner])
+    generated_share = 1 - np.array(Image.open("mask.png")) / 255
+    assert generated_share[190:290, 160:200].mean() > 0.1  # the side that turns into view
+    assert not generated_share[190:290, 240:290].any()
 
 
 def test_half_a_checkpoint_gives_a_sentence_and_no_picture(checkpoint):

@@ -20,10 +20,9 @@ class HeadModel:
     """N vertices, with closed eyes and mouth; M after one subdivision, whose first N are the same points.
 
     basis_cm: (K, N, 3), one standard deviation each; the first `shape_count` are shapes, the rest expressions.
-    weight: (N,) 1 on the head, 0 on the chest. ear: (N,) True on and around the ears. twin: (N,) the mirror vertex.
+    weight: (N,) 1 on the head, 0 on the chest.
     earless: (N, N), flattens the ears into the skull. subdivision: (M, N).
     landmark_vertex: (L,) and landmark_offset_cm: (L, 3) place MediaPipe's landmarks; landmark_error_cm: (L,).
-    openness: (M,) the share of the sky that each vertex sees.
     """
 
     mean_cm: Array
@@ -31,15 +30,12 @@ class HeadModel:
     shape_count: int
     triangles: Array
     weight: Array
-    ear: Array
-    twin: Array
     earless: sparse.csr_matrix
     subdivision: sparse.csr_matrix
     fine_triangles: Array
     landmark_vertex: Array
     landmark_offset_cm: Array
     landmark_error_cm: Array
-    openness: Array
 
     @classmethod
     def of(cls, baked: Mapping[str, Array]) -> "HeadModel":

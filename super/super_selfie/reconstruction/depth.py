@@ -6,12 +6,11 @@ import numpy as np
 
 from ..fields import blur, gradient, grow, ramp, spread
 from ..head.fit import Fit
-from ..head.model import NECK_PIVOT_CM
-from ..mesh import unit
 from ..photo import Array
 from ..study import PX_PER_CM, Study
 from .proxy import Proxy
 from .regions import Regions
+from .relief import camera_share, relief_cm
 
 _OPENINGS = (
     [33, 246, 160, 158, 157, 133, 154, 145, 163],
@@ -24,12 +23,6 @@ CONTOUR_CM = 1.8  # the side of the face is flat, so its contour is this much de
 RADIUS_BY_HEIGHT_CM = ((-9, -3, 0, 4), (8, 9, 7, 0))  # of the head, along the line of sight
 NECK_RADIUS_CM = 7.0
 BAND_CM = 1.8  # within the outline, that slides with it
-# The shares of the true relief, across and down, that a new distance acts on. Widened in full without the neck and the
-# ears that a far photo shows beside them, cheeks look swollen and the jaw heavy.
-HAIR_RELIEF, CHEEK_RELIEF, JAW_RELIEF, JAW_DROP = (0.72, 0.75), 0.72, 0.45, 0.05
-FADE_CM = (40.0, 4.0)  # from the neck; on the body, whose depth is a guess, a new distance fades out over this
-CREST_HOLD = 0.7  # the share of its fall that tall hair is spared; its loose ends would be left behind
-BODY_SHARE = (0.75, 0.15)  # of its motion across and down; more would thicken the neck, or stretch it
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,15 +44,8 @@ class Surface:
 
 def lift_surface(study: Study, fit: Fit, proxy: Proxy, regions: Regions) -> Surface:
     depth_cm, head_share = _depth_cm(study, fit, proxy, regions), _head_share(proxy, regions)
-    points_cm = fit.camera.lift(study.grid_px, depth_cm).astype(np.float32)
-    fade = ramp(np.linalg.norm(points_cm - fit.pose.to_camera(NECK_PIVOT_CM), axis=2), *FADE_CM)
-    on_body = fade[..., None] * BODY_SHARE
-    camera_share = (on_body + (1 - on_body) * head_share[..., None]).astype(np.float32)
-    camera_share[..., 1] *= 1 - CREST_HOLD * ramp(regions.off_head_cm, 2.0, 7.0) * ramp(
-        regions.shell_cm[..., 1], -4, -9
-    )
-    behind_cm = (points_cm @ unit(fit.pose.eyes_cm) - fit.pose.distance_cm).astype(np.float32)
-    return Surface(depth_cm, head_share, _radius_cm(regions), _relief_cm(behind_cm, regions), camera_share)
+    lifted = fit.camera.lift(study.grid_px, depth_cm), fit.pose, regions
+    return Surface(depth_cm, head_share, _radius_cm(regions), relief_cm(*lifted), camera_share(*lifted, head_share))
 
 
 def _depth_cm(study: Study, fit: Fit, proxy: Proxy, regions: Regions) -> Array:
@@ -84,24 +70,6 @@ def _depth_cm(study: Study, fit: Fit, proxy: Proxy, regions: Regions) -> Array:
     depth_cm = blur(spread(mean_cm, np.minimum(1, total)), 1.0)
     depth_cm += (_plane_cm(study, fit, IN_FRONT_CM) - depth_cm) * ramp(regions.in_front, 0.0, 0.5)
     return depth_cm
-
-
-def _relief_cm(behind_cm: Array, regions: Regions) -> Array:
-    # Each feature moves as one, so that brows do not run out with the temple, nor a smile's corners fall.
-    features, sigma_px = regions.features * (1 - regions.contour), 2.0 * PX_PER_CM
-    level_cm = blur(behind_cm.clip(max=1.0) * features, sigma_px) / (blur(features, sigma_px) + 1e-6)
-    behind_cm = behind_cm + (0.85 * level_cm - behind_cm) * ramp(features, 0.0, 0.7)
-    behind_cm *= ramp(regions.in_front, 0.5, 0.0)
-    height_cm, face = regions.shell_cm[..., 1], ramp(regions.off_head_cm, 2.0, 0.7) * (1 - regions.ears)
-    on_face = np.dstack(
-        [
-            np.interp(height_cm, (-1, 7), (CHEEK_RELIEF, JAW_RELIEF)),
-            np.interp(height_cm, (-2, 3), (HAIR_RELIEF[1], JAW_DROP)),
-        ]
-    )
-    shares = HAIR_RELIEF + (on_face - HAIR_RELIEF) * face[..., None]
-    shares += (1 - shares) * np.maximum(regions.ears, regions.body * (1 - face))[..., None]
-    return np.asarray(np.minimum(behind_cm[..., None], behind_cm[..., None] * shares), np.float32)
 
 
 def _from_landmark_cm(study: Study, landmark: int) -> Array:

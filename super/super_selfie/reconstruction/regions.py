@@ -1,4 +1,4 @@
-"""What each pixel of a person is: features, skin, hair, an ear, glasses, something rigid, or the body."""
+"""What each pixel of a person is: features, skin, hair, an ear, glasses, a hand or the body."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,10 +25,11 @@ class Regions:
     """(h, w) float32 images over the study. Those without a unit go from 0 to 1, and may overlap.
 
     off_head_cm: the distance from the bare head and its beard, negative on them.
+    off_outline_cm: the same from the person's smoothed outline.
     shell_cm: (h, w, 3), head frame; where each pixel's ray passes closest to the axis of skull and neck. That is where
         it would graze any round shape about them, so it is where the outline of hair or a hat lies.
-    features: brows, eyes, nose and mouth. face: bare skin on the head. throat: the band below the jaw.
-    body: the neck and all below it. rigid: hands and what they hold.
+    features: eyes, brows and mouth. face: bare skin on the head. contour: along the head's outline and the jaw line.
+    throat: the band below the jaw. body: the neck and all below it. in_front: glasses, or a pen.
     """
 
     off_head_cm: Array
