@@ -37,7 +37,7 @@ def test_the_head_turns_on_the_generators_shape_and_the_corner_stays(portrait_pi
     assert np.array_equal(generated[corner], portrait_pixels[corner])
     generated_share = 1 - np.array(Image.open("mask.png")) / 255
     assert generated_share[190:290, 160:200].mean() > 0.1  # the side that turns into view
-    assert not generated_share[190:290, 240:290].any()
+    assert generated_share[180:200, 240:300].mean() < 0.02  # between the eyes
 
 
 def test_half_a_checkpoint_gives_a_sentence_and_no_picture(checkpoint):

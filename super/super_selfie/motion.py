@@ -15,6 +15,8 @@ FULL_AIM = 0.5  # the camera aims straight at the eyes once the distance has hal
 YAW_OVERREADING = 1.08  # the fit puts part of a face's depth down to turning
 # A photo from the side lacks the far cheek and the throat behind the chin. By its yaw, how far it can be turned back:
 TURN_BACK_DEG = ((25.0, 35.0), (25.0, 18.0))
+# A very near photo hides the whole side of the head, and cheeks that were widened to stand in for it would balloon.
+SATURATION_PER_CM = 0.06
 NEAREST_CM = 4.0
 SIGHT_STEPS = 8
 
@@ -48,9 +50,10 @@ class Motion:
         return not self.moves_camera and bool(np.linalg.norm(self.turn_rad) < 1e-9)
 
     @property
-    def nearness_change_per_cm(self) -> float:
-        """How much 1 / distance changes."""
-        return abs(1 / self.pose.distance_cm - 1 / float(np.linalg.norm(self.pose.eyes_cm + self.retreat_cm)))
+    def saturation(self) -> float:
+        """The share of the change in 1 / distance that a warp can show behind the eyes."""
+        change_per_cm = 1 / self.pose.distance_cm - 1 / float(np.linalg.norm(self.pose.eyes_cm + self.retreat_cm))
+        return float((1 + (change_per_cm / SATURATION_PER_CM) ** 4) ** -0.5)
 
     @property
     def new_pose(self) -> Pose:

@@ -7,23 +7,28 @@ the bend, so near them the background stays and the person slides over it.
 import cv2
 import numpy as np
 
-from ..fields import blur, gradient, grow, ramp, signed_distance_px
+from ..fields import blur, gradient, grow, ramp, signed_distance_px, spread
 from ..photo import Array
 from ..vision.masks import touching
 
 REACH_CM = 6.0
 SHORT_LINE, LONG_LINE = (3.0, 5.5), (7.5, 0.9)  # the length in cm, and the least contrast in 8-bit levels a pixel
+MARK_CONTRAST, LOCK_CONTRAST = 9.0, 80.0
+BUSY = 0.08  # the share of a background that has marks
 OWN_CM = 6.5
 LINE_MARGIN_CM = (1.5, 4.5)
 
 
 def drag(rgb: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array:
-    """(h, w, 2): the share of a motion along x, and along y, that the background takes.
+    """(h, w, 3): the share of a motion along x, and along y, that the background takes; then 1 near marks that may
+    belong to the person, and are worth pushing.
 
     `away_cm` is (h, w), the distance from the people. A line holds back only what would move
     it across itself, and nothing where `attached` is 1.
     """
-    grey, clear = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), (away_cm > 0.3)[..., None]
+    off_locks_cm = signed_distance_px(_locks(rgb, away_cm, px_per_cm)) / px_per_cm
+    attached = np.maximum(attached, ramp(off_locks_cm, 2.5, 0.7))
+    grey, clear = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), ((away_cm > 0.3) & (off_locks_cm > 0.6))[..., None]
     fine, broad = (gradient(blur(one, 0.6)) * clear for one in (grey, cv2.medianBlur(grey, 5)))
     fine -= blur(fine.clip(-1.5, 1.5), 1.5 * px_per_cm) * clear  # shading is no line
     level, long = _lines(fine, px_per_cm, *SHORT_LINE, 2), _lines(fine, px_per_cm, *LONG_LINE, 32)
@@ -34,11 +39,24 @@ def drag(rgb: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array
     leaving = at_frame & (long | (level & (level & far).any())).any(0)
     held &= touching(grow(held.any(0), 1), far | leaving)
     free = [ramp(signed_distance_px(lines) / px_per_cm, *LINE_MARGIN_CM) for lines in held]
-    return np.asarray(
-        blur(np.maximum(np.dstack(free), attached[..., None]), 0.4 * px_per_cm)
-        * ramp(away_cm, REACH_CM, 0.8)[..., None],
-        np.float32,
-    )
+    shares = blur(np.maximum(np.dstack(free), attached[..., None]), 0.4 * px_per_cm)
+    marks = (np.hypot(*fine.T).T > MARK_CONTRAST) & (away_cm < REACH_CM) & ~grow(held.any(0), 2)
+    loose = ramp(blur(grow(marks, 1.5 * px_per_cm), px_per_cm), 0.1, 0.7)
+    return np.dstack([shares * ramp(away_cm, REACH_CM, 0.8)[..., None], np.maximum(loose, attached)]).astype(np.float32)
+
+
+def _locks(rgb: Array, away_cm: Array, px_per_cm: float) -> Array:
+    """(h, w) boolean: thin marks in the colour of the person beside them, that hang from them and do not run on."""
+    own = spread(rgb, away_cm < -0.8)
+    behind = cv2.medianBlur(np.rint(spread(rgb, away_cm > 0)).astype(np.uint8), 2 * round(2 * px_per_cm) + 1)
+    apart, from_own = (np.linalg.norm(colour - own, axis=2) for colour in (behind, rgb))
+    marks = (away_cm > 0) & (apart > LOCK_CONTRAST) & (from_own < 0.6 * apart)
+    marks &= touching(grow(marks, 1), away_cm < 0.3, away_cm > 2 * OWN_CM)
+    # Among other marks they are more likely furniture.
+    rest = (away_cm > 0.5) & ~grow(marks, 2)
+    sharp = np.hypot(*gradient(blur(rgb[..., 1], 0.6)).T).T > MARK_CONTRAST
+    busy = blur(sharp & rest, 3 * px_per_cm) > BUSY * blur(rest, 3 * px_per_cm)
+    return np.asarray(marks & ~busy)
 
 
 def _lines(slopes: Array, px_per_cm: float, length_cm: float, contrast: float, directions: int) -> Array:

@@ -54,7 +54,13 @@ def _depth_cm(study: Study, fit: Fit, proxy: Proxy, regions: Regions) -> Array:
     openings = np.any([study.hull(study.landmarks_px[ring]) for ring in _OPENINGS], 0)
     off_cm, chin = regions.off_head_cm, ramp(_from_landmark_cm(study, 152), 6.0, 2.0)
     head_cm = spread(proxy.depth_cm, proxy.head & ~grow(openings, 1) & (off_cm < -0.7 * chin))
-    head_cm += CONTOUR_CM * ramp(off_cm, -0.8, 0.1) * (1 - chin) * (1 - regions.features)
+    head_cm += (
+        CONTOUR_CM
+        * ramp(off_cm, -0.8, 0.1)
+        * (1 - chin)
+        * (1 - regions.features)
+        * np.interp(regions.shell_cm[..., 1], (2, 7), (1, 0.3))
+    )
     # Features keep their shape, however fast the head falls away behind them.
     features = regions.features * (1 - regions.contour)
     level_cm = blur(head_cm * features, 1.2 * PX_PER_CM) / (blur(features, 1.2 * PX_PER_CM) + 1e-6)

@@ -29,6 +29,7 @@ class Member:
     rays: (N, 3) the unit vectors along which the photo saw the points.
     ownership: (N,) how far each vertex follows this person. head: (N,) boolean; on their head and its hair.
     skull: the same, without hair or a hat that stands far off.
+    covering: (N, 2) the way out, along hair before a background that stays. A new distance does not draw it back.
     """
 
     points_cm: Array
@@ -40,13 +41,14 @@ class Member:
     ownership: Array
     head: Array
     skull: Array
+    covering: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Group:
     """At the N vertices:
 
-    outward: (N, 2) the way out of the people. drag: (N, 2), see `drag`. pinned: (N,) boolean; the user keeps it still.
+    outward: (N, 2) the way out of the people. drag: (N, 3), see `drag`. pinned: (N,) boolean; the user keeps it still.
     order_cm: (N,) the depth at which it is drawn. The clear skirt is far back, so that it never hides anyone.
     """
 
@@ -95,7 +97,11 @@ def lay_group(views: Sequence[View], keep_still: Array | None = None, held_to_fr
     own_faces = [ramp(view.at(view.regions.off_head_cm, rest_px), 1.0, -0.5) for view in views]
     claims = np.maximum(claims, own_faces) * (1 - other_faces)
     ownership = claims / claims.sum(0).clip(1) * ~pinned
-    members = tuple(_member(view, rest_px, share) for view, share in zip(views, ownership, strict=True))
+    outward = unit(overview.at(gradient(blur(outside_cm, 2.0)), rest_px))
+    dragged = overview.at(_drag(views, overview, away_cm), rest_px)
+    held = (outward**2 * (1 - dragged[:, :2])).sum(1) * ramp(off_people_cm, -4.0, -0.5)
+    covering = outward * np.sqrt(held.clip(0))[:, None]
+    members = tuple(_member(view, rest_px, share, covering) for view, share in zip(views, ownership, strict=True))
 
     material = BYSTANDER.logarithms
     for view, share in zip(views, ownership, strict=True):
@@ -109,8 +115,8 @@ def lay_group(views: Sequence[View], keep_still: Array | None = None, held_to_fr
     return Group(
         assemble(grid, material, limits_px, px_per_cm),
         members,
-        outward=unit(overview.at(gradient(blur(outside_cm, 2.0)), rest_px)),
-        drag=overview.at(_drag(views, overview, away_cm), rest_px),
+        outward=outward,
+        drag=dragged,
         pinned=pinned,
         order_cm=depth_cm + 100 * (off_people_cm - 0.2).clip(0),
     )
@@ -158,7 +164,7 @@ def _on_faces(faces: Sequence[Face], points_px: Array) -> Array:
     return ramp(radius.min(0, initial=np.inf), 1.2, 1.0)
 
 
-def _member(view: View, rest_px: Array, ownership: Array) -> Member:
+def _member(view: View, rest_px: Array, ownership: Array, covering: Array) -> Member:
     surface, regions = view.surface, view.regions
     points_cm = view.camera.lift(rest_px, view.at(surface.depth_cm, rest_px))
     flat_cm, rays = np.c_[view.at(surface.radius_cm, rest_px), np.zeros(len(rest_px))], unit(points_cm)
@@ -168,6 +174,6 @@ def _member(view: View, rest_px: Array, ownership: Array) -> Member:
     head_share, relief_cm, camera_share = (
         view.at(field, rest_px) for field in (surface.head_share, surface.relief_cm, surface.camera_share)
     )
-    return Member(
-        points_cm, radius_cm, head_share, relief_cm, camera_share, rays, ownership, head, head & (off_head_cm < 2.5)
-    )
+    skull = head & (off_head_cm < 2.5)
+    covering = covering * view.at(ramp(regions.shell_cm[..., 1], -2.0, -6.0), rest_px)[:, None]
+    return Member(points_cm, radius_cm, head_share, relief_cm, camera_share, rays, ownership, head, skull, covering)

@@ -15,7 +15,7 @@ from ..study import PX_PER_CM
 from .regions import Regions
 
 # Shares of the depth behind the eyes.
-HAIR, JAW = (0.72, 0.75), (0.45, 0.05)
+HAIR, JAW = (0.72, 0.75), (0.6, 0.05)
 JAW_HEIGHTS_CM = ((-1, 7), (-2, 3))  # below the eyes, over which the one goes over into the other
 FEATURES = 0.85
 # Shares of the motion.

@@ -48,7 +48,7 @@ def gaze_flows(view: View, motion: Motion) -> list[Flow]:
     irises_px = np.array([eye.to_photo_px(np.array(eye.iris)) for eye in view.eyes])
     irises_cm = view.camera.lift(irises_px, view.at(view.surface.depth_cm, irises_px))
     # In the head, the eye turns as far as the way to the camera does.
-    turned_cm = irises_cm + EYEBALL_CM * (unit(irises_cm) - motion.new_rays(irises_cm, np.ones(2)))
+    turned_cm = irises_cm + EYEBALL_CM * motion.saturation * (unit(irises_cm) - motion.new_rays(irises_cm, np.ones(2)))
     # One eye that moved alone would squint.
     shifts_px = as_complex(view.camera.project(turned_cm) - irises_px) * max(eye.clear for eye in view.eyes)
     return [

@@ -18,8 +18,8 @@ from .gaze import Flow, gaze_flows
 from .targets import moved_px, targets_px
 from .warp import solve_warp
 
-MOST_DRAG_CM = (1.6, 2.6)  # how far the background is pushed, and pulled
-MOST_PULL = 0.4  # of the way to the frame's edge
+MOST_PUSH_CM, MOST_PULL_CM = 1.6, 2.6  # of the background
+OFF_FRAME = 0.4  # the most that it is pulled from the frame's edge, as a share of its distance
 RETREAT_CM = (0.04, 0.15)  # as the outline draws back this far, what it leaves behind is painted out
 # The photo gives way to another view where all three hold. Each pair is where that starts and where it is complete.
 GRAZING = (0.7, 0.5)  # the cosine between the way that the head faces there and the way to the photo's camera
@@ -101,12 +101,13 @@ def own_layer(group: Group, views: Sequence[View], motions: Sequence[Motion], cu
 
 def _dragged_px(group: Group, moves_px: Array, photo: Photo) -> Array:
     rest_px, inward_cm = group.mesh.rest_px, -(moves_px * group.outward).sum(1, keepdims=True) / group.mesh.px_per_cm
-    most_px = np.interp(inward_cm, (0, 1), MOST_DRAG_CM) * group.mesh.px_per_cm
-    dragged_px = moves_px * group.drag / (1 + (np.hypot(*moves_px.T)[:, None] / most_px) ** 4) ** 0.25
+    push_cm = 0.1 + MOST_PUSH_CM * group.drag[:, 2:]
+    most_px = (push_cm + (MOST_PULL_CM - push_cm) * ramp(inward_cm, 0.0, 0.3)) * group.mesh.px_per_cm
+    dragged_px = moves_px * group.drag[:, :2] / (1 + (np.hypot(*moves_px.T)[:, None] / most_px) ** 4) ** 0.25
     # The frame's edge stays covered.
     return np.asarray(
         dragged_px.clip(
-            -MOST_PULL * ((photo.width, photo.height) - rest_px - 0.5).clip(0), MOST_PULL * (rest_px + 0.5).clip(0)
+            -OFF_FRAME * ((photo.width, photo.height) - rest_px - 0.5).clip(0), OFF_FRAME * (rest_px + 0.5).clip(0)
         )
     )
 

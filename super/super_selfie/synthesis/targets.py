@@ -11,12 +11,9 @@ from ..photo import Array
 from ..reconstruction.group import Group, Member
 from ..reconstruction.warp_mesh import WarpMesh
 
-# A very near photo hides the ears and the sides of the head, and cheeks that were widened to stand in for them would
-# look swollen. So behind the eyes, the change in 1 / distance saturates towards this.
-MOST_CHANGE_PER_CM = 0.07
 GROWTH = 0.33  # the power of its true change in area that the head keeps
 ROOM_TAKEN = 0.6  # the most of the room above the crown, or below the chin, that the head may take
-GIVE_CM = (0.5, 0.8)  # how far the crown may fall, which uncovers background, and the chin rise
+GIVE_CM = (0.2, 0.8)  # how far the crown may fall, which uncovers background, and the chin rise
 THROAT_GIVE = 0.3  # and the chin this share farther of all that lies below it
 
 
@@ -32,8 +29,7 @@ def targets_px(group: Group, motions: Sequence[Motion]) -> Array:
 
 def moved_px(member: Member, motion: Motion) -> Array:
     """(N, 2): where one person's motion takes the vertices."""
-    change = motion.nearness_change_per_cm / MOST_CHANGE_PER_CM + 1e-9
-    saturation = np.tanh(change) / change
+    saturation = motion.saturation
     # The outline is not a line on the head: it slides round to where the new rays graze it.
     old, new = member.rays, motion.new_rays(member.points_cm, member.head_share)
     lean_cm = saturation * np.einsum("nk,nk->n", member.radius_cm, new) / (1 + np.einsum("nk,nk->n", old, new))
@@ -48,7 +44,9 @@ def moved_px(member: Member, motion: Motion) -> Array:
     deeper_cm = relief_cm - np.einsum("nk,k->n", member.points_cm - motion.pose.eyes_cm, sight)[:, None]
     scales = 1 + deeper_cm / np.einsum("nk,k->n", turned_cm, sight).clip(NEAREST_CM)[:, None]
     seen_px = np.column_stack([motion.seen_px(turned_cm * scales[:, [axis]])[:, axis] for axis in (0, 1)])
-    return np.asarray(turned_px + member.camera_share * (seen_px - turned_px))
+    moves_px = member.camera_share * (seen_px - turned_px)
+    inward_px = np.einsum("nk,nk->n", moves_px, member.covering).clip(max=0)
+    return np.asarray(turned_px + moves_px - inward_px[:, None] * member.covering)
 
 
 def framed(mesh: WarpMesh, member: Member, motion: Motion) -> Motion:
