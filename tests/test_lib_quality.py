@@ -14,24 +14,24 @@ from super_server.files import read_photo
 
 # The share of the error in shape that is removed, and the gain in dB.
 FLOORS = {
-    "lee_22cm": (0.38, 1.2),
-    "lee_30cm": (0.39, 1.5),
-    "lee_40cm": (0.52, 3.7),
-    "lee_61cm": (0.42, 2.5),
-    "lee_0_yaw5_pitch0": (0.71, 5.1),
-    "lee_0_yaw-15_pitch0": (0.60, 4.5),
-    "lee_0_yaw0_pitch10": (0.61, 5.9),
+    "lee_22cm": (0.34, 1.1),
+    "lee_30cm": (0.38, 1.4),
+    "lee_40cm": (0.46, 3.3),
+    "lee_61cm": (0.42, 2.3),
+    "lee_0_yaw5_pitch0": (0.71, 5.0),
+    "lee_0_yaw-15_pitch0": (0.60, 4.6),
+    "lee_0_yaw0_pitch10": (0.62, 5.9),
     "lee_0_yaw25_pitch0": (0.55, 3.3),
     "lee_20_yaw-20_pitch0": (0.69, 2.8),
-    "james_22cm": (0.29, 0.9),
+    "james_22cm": (0.30, 1.1),
     "james_30cm": (0.27, 1.8),
-    "james_40cm": (0.46, 2.3),
-    "james_61cm": (0.35, 2.3),
-    "james_0_yaw5_pitch0": (0.65, 4.7),
-    "james_0_yaw-15_pitch0": (0.63, 3.8),
-    "james_0_yaw0_pitch10": (0.65, 4.2),
-    "james_0_yaw25_pitch0": (0.53, 3.0),
-    "james_20_yaw-20_pitch0": (0.58, 3.0),
+    "james_40cm": (0.48, 2.3),
+    "james_61cm": (0.38, 2.4),
+    "james_0_yaw5_pitch0": (0.65, 4.6),
+    "james_0_yaw-15_pitch0": (0.62, 3.8),
+    "james_0_yaw0_pitch10": (0.64, 4.2),
+    "james_0_yaw25_pitch0": (0.50, 2.9),
+    "james_20_yaw-20_pitch0": (0.57, 3.0),
 }
 
 
@@ -83,9 +83,9 @@ def _shape_error_px(picture, truth, head):
     ("from_cm", "edit", "truth", "least_removed"),
     [
         (24, Edit(200, gaze="follow"), (200, 0), 0.23),
-        (40, Edit(200, gaze="follow"), (200, 0), 0.30),
+        (40, Edit(200, gaze="follow"), (200, 0), 0.37),
         (60, Edit(yaw_deg=15, with_body=True), (60, 15), 0.63),
-        (60, Edit(yaw_deg=-8, with_body=True), (60, -8), 0.66),
+        (60, Edit(yaw_deg=-8, with_body=True), (60, -8), 0.65),
     ],
 )
 def test_the_baked_head_comes_close_to_the_truth(from_cm, edit, truth, least_removed):

@@ -14,7 +14,7 @@ from ..vision.masks import touching
 REACH_CM = 6.0
 SHORT_LINE, LONG_LINE = (3.0, 5.5), (7.5, 0.9)  # the length in cm, and the least contrast in 8-bit levels a pixel
 MARK_CONTRAST, LOCK_CONTRAST = 9.0, 80.0
-BUSY = 0.08  # the share of a background that has marks
+BUSY = 0.06  # the share of a background that has marks
 OWN_CM = 6.5
 LINE_MARGIN_CM = (1.5, 4.5)
 
@@ -51,7 +51,7 @@ def _locks(rgb: Array, away_cm: Array, px_per_cm: float) -> Array:
     behind = cv2.medianBlur(np.rint(spread(rgb, away_cm > 0)).astype(np.uint8), 2 * round(2 * px_per_cm) + 1)
     apart, from_own = (np.linalg.norm(colour - own, axis=2) for colour in (behind, rgb))
     marks = (away_cm > 0) & (apart > LOCK_CONTRAST) & (from_own < 0.6 * apart)
-    marks &= touching(grow(marks, 1), away_cm < 0.3, away_cm > 2 * OWN_CM)
+    marks &= touching(grow(marks, 1), away_cm < 0.3, away_cm > OWN_CM + 2)
     # Among other marks they are more likely furniture.
     rest = (away_cm > 0.5) & ~grow(marks, 2)
     sharp = np.hypot(*gradient(blur(rgb[..., 1], 0.6)).T).T > MARK_CONTRAST
