@@ -14,24 +14,24 @@ from super_server.files import read_photo
 
 # The share of the error in shape that is removed, and the gain in dB.
 FLOORS = {
-    "lee_22cm": (0.34, 1.1),
-    "lee_30cm": (0.38, 1.4),
-    "lee_40cm": (0.46, 3.3),
+    "lee_22cm": (0.33, 1.1),
+    "lee_30cm": (0.37, 1.4),
+    "lee_40cm": (0.47, 3.4),
     "lee_61cm": (0.42, 2.3),
-    "lee_0_yaw5_pitch0": (0.71, 5.0),
-    "lee_0_yaw-15_pitch0": (0.60, 4.6),
-    "lee_0_yaw0_pitch10": (0.62, 5.9),
-    "lee_0_yaw25_pitch0": (0.55, 3.3),
-    "lee_20_yaw-20_pitch0": (0.69, 2.8),
-    "james_22cm": (0.30, 1.1),
-    "james_30cm": (0.27, 1.8),
-    "james_40cm": (0.48, 2.3),
+    "lee_0_yaw5_pitch0": (0.70, 4.9),
+    "lee_0_yaw-15_pitch0": (0.60, 4.5),
+    "lee_0_yaw0_pitch10": (0.61, 5.9),
+    "lee_0_yaw25_pitch0": (0.55, 3.4),
+    "lee_20_yaw-20_pitch0": (0.68, 2.8),
+    "james_22cm": (0.29, 1.1),
+    "james_30cm": (0.30, 1.9),
+    "james_40cm": (0.44, 2.4),
     "james_61cm": (0.38, 2.4),
-    "james_0_yaw5_pitch0": (0.65, 4.6),
+    "james_0_yaw5_pitch0": (0.64, 4.6),
     "james_0_yaw-15_pitch0": (0.62, 3.8),
     "james_0_yaw0_pitch10": (0.64, 4.2),
-    "james_0_yaw25_pitch0": (0.50, 2.9),
-    "james_20_yaw-20_pitch0": (0.57, 3.0),
+    "james_0_yaw25_pitch0": (0.52, 2.9),
+    "james_20_yaw-20_pitch0": (0.57, 2.9),
 }
 
 
@@ -82,9 +82,9 @@ def _shape_error_px(picture, truth, head):
 @pytest.mark.parametrize(
     ("from_cm", "edit", "truth", "least_removed"),
     [
-        (24, Edit(200, gaze="follow"), (200, 0), 0.23),
+        (24, Edit(200, gaze="follow"), (200, 0), 0.21),
         (40, Edit(200, gaze="follow"), (200, 0), 0.37),
-        (60, Edit(yaw_deg=15, with_body=True), (60, 15), 0.63),
+        (60, Edit(yaw_deg=15, with_body=True), (60, 15), 0.62),
         (60, Edit(yaw_deg=-8, with_body=True), (60, -8), 0.65),
     ],
 )

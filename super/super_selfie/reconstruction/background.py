@@ -11,38 +11,48 @@ from ..fields import blur, gradient, grow, ramp, signed_distance_px, spread
 from ..photo import Array
 from ..vision.masks import touching
 
-REACH_CM = 6.0
-SHORT_LINE, LONG_LINE = (3.0, 5.5), (7.5, 0.9)  # the length in cm, and the least contrast in 8-bit levels a pixel
+REACH_CM = 6.0  # from the outline
+OWN_CM = 6.5  # a line that gets farther from the people than this is the background's
+LINE_MARGIN_CM = (1.5, 4.5)  # over which a line's hold fades out
+# Contrasts are in 8-bit levels: across a pixel, but a lock's is against its background.
+SHORT_LINE, LONG_LINE = (3.0, 5.5), (7.5, 0.9)  # the length in cm, and the least contrast
 MARK_CONTRAST, LOCK_CONTRAST = 9.0, 80.0
-BUSY = 0.06  # the share of a background that has marks
-OWN_CM = 6.5
-LINE_MARGIN_CM = (1.5, 4.5)
+BUSY = 0.06  # the share of a busy background that has marks
 
 
 def drag(rgb: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array:
     """(h, w, 3): the share of a motion along x, and along y, that the background takes; then 1 near marks that may
-    belong to the person, and are worth pushing.
+    belong to the person, and so are worth pushing.
 
-    `away_cm` is (h, w), the distance from the people. A line holds back only what would move
-    it across itself, and nothing where `attached` is 1.
+    `away_cm` is (h, w), the distance from the people. A line holds back only what would move it across itself, and
+    nothing where `attached` is 1.
     """
     off_locks_cm = signed_distance_px(_locks(rgb, away_cm, px_per_cm)) / px_per_cm
-    attached = np.maximum(attached, ramp(off_locks_cm, 2.5, 0.7))
     grey, clear = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), ((away_cm > 0.3) & (off_locks_cm > 0.6))[..., None]
     fine, broad = (gradient(blur(one, 0.6)) * clear for one in (grey, cv2.medianBlur(grey, 5)))
     fine -= blur(fine.clip(-1.5, 1.5), 1.5 * px_per_cm) * clear  # shading is no line
-    level, long = _lines(fine, px_per_cm, *SHORT_LINE, 2), _lines(fine, px_per_cm, *LONG_LINE, 32)
-    held = level | long | _lines(broad, px_per_cm, *SHORT_LINE, 16)
-    # The background's lines run on. Those that end near the person are hair or headphones that the matte missed.
-    # One that leaves the frame may run on, unless it is short and no other line says so.
-    far, at_frame = away_cm > OWN_CM, np.pad(np.zeros_like(away_cm, bool)[1:-1, 1:-1], 1, constant_values=True)
-    leaving = at_frame & (long | (level & (level & far).any())).any(0)
-    held &= touching(grow(held.any(0), 1), far | leaving)
-    free = [ramp(signed_distance_px(lines) / px_per_cm, *LINE_MARGIN_CM) for lines in held]
+    held, level = _background_lines(fine, broad, away_cm, px_per_cm)
+    *free, off_level = (ramp(signed_distance_px(lines) / px_per_cm, *LINE_MARGIN_CM) for lines in (*held, level))
+    attached = np.maximum(attached, ramp(off_locks_cm, 2.5, 0.7) * off_level)
     shares = blur(np.maximum(np.dstack(free), attached[..., None]), 0.4 * px_per_cm)
     marks = (np.hypot(*fine.T).T > MARK_CONTRAST) & (away_cm < REACH_CM) & ~grow(held.any(0), 2)
     loose = ramp(blur(grow(marks, 1.5 * px_per_cm), px_per_cm), 0.1, 0.7)
     return np.dstack([shares * ramp(away_cm, REACH_CM, 0.8)[..., None], np.maximum(loose, attached)]).astype(np.float32)
+
+
+def _background_lines(fine: Array, broad: Array, away_cm: Array, px_per_cm: float) -> tuple[Array, Array]:
+    """From the slopes of the picture, and of the picture without thin marks: its lines as in `_lines`, and (h, w) the
+    strong ones that are level or upright.
+
+    The background's lines run on. Those that end near the person are hair or headphones that the matte missed.
+    """
+    level, long = _lines(fine, px_per_cm, *SHORT_LINE, 2), _lines(fine, px_per_cm, *LONG_LINE, 32)
+    held = level | long | _lines(broad, px_per_cm, *SHORT_LINE, 16)
+    # One that leaves the frame may run on, unless it is short and no other line says so.
+    far, at_frame = away_cm > OWN_CM, np.pad(np.zeros_like(away_cm, bool)[1:-1, 1:-1], 1, constant_values=True)
+    leaving = at_frame & (long | (level & (level & far).any())).any(0)
+    held &= touching(grow(held.any(0), 1), far | leaving)
+    return held, (held & level).any(0)
 
 
 def _locks(rgb: Array, away_cm: Array, px_per_cm: float) -> Array:

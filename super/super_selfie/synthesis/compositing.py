@@ -14,7 +14,7 @@ from ..workers import each
 from .layers import OtherLayer, OwnLayer
 from .resampling import Background, Patch, mix_others, resample, resample_background
 
-TILE_PX = 320  # small enough for the processor's cache
+TILE_PX = 300  # small enough for the processor's cache
 FAINT = 25  # of 255; a pixel with less of a person in it counts as background
 
 

@@ -17,7 +17,7 @@ EYEBALL_CM = 1.3  # from where the eye turns to where its iris appears
 LID_EDGE = 0.03  # the doubt about where a lid's edge is
 LID_REACH = 0.12
 MOST_ACROSS, MOST_DOWN = 0.2, 0.05
-NODES = 128
+NODES = 100
 
 
 @dataclass(frozen=True, eq=False)

@@ -72,8 +72,8 @@ def resample_background(cutout: Cutout, own: OwnLayer, tile: Box, hidden: bool) 
     """If it is all `hidden` behind people, only the plate is wanted, and only roughly."""
     drawn = rasterise(own.background_px, own.order_cm, own.triangles, tile, cull=False)
     lookup = _Lookup.of(drawn.interpolate(own.source_px - own.background_px), tile)
-    plate, hole = lookup.read(cutout.plate, cv2.INTER_NEAREST if hidden else cv2.INTER_CUBIC), lookup.read(cutout.hole)
-    if hidden or not hole.any():
+    plate, hole = lookup.read(cutout.plate, cv2.INTER_NEAREST if hidden else cv2.INTER_LINEAR), lookup.read(cutout.hole)
+    if hidden:
         return Background(plate, plate, hole, np.zeros(hole.shape, np.float32), np.zeros_like(hole), lookup.still)
     backdrop, alpha = lookup.read(cutout.backdrop, cv2.INTER_CUBIC), lookup.read(cutout.alpha)
     retreat = drawn.interpolate(own.retreat[:, None])[..., 0]

@@ -14,7 +14,7 @@ from ..reconstruction.warp_mesh import WarpMesh
 GROWTH = 0.33  # the power of its true change in area that the head keeps
 ROOM_TAKEN = 0.6  # the most of the room above the crown, or below the chin, that the head may take
 GIVE_CM = (0.2, 0.8)  # how far the crown may fall, which uncovers background, and the chin rise
-THROAT_GIVE = 0.3  # and the chin this share farther of all that lies below it
+THROAT_GIVE = 0.15  # and the chin this share farther of all that lies below it
 
 
 def targets_px(group: Group, motions: Sequence[Motion]) -> Array:

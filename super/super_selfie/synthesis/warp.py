@@ -14,7 +14,7 @@ from ..fields import ramp
 from ..photo import Array
 from ..reconstruction.warp_mesh import LIMIT_COUPLING, WarpMesh
 
-STEPS = 14
+STEPS = 11
 STILL_CM = (0.002, 0.02)  # less motion than this is none, so that what should stay is not resampled
 
 
