@@ -9,7 +9,7 @@ from ..photo import Array, Box, Photo, display
 from ..vision.mesh import OVAL, eye_spacing_px
 
 _PX_PER_CM = 6.0
-_SHORTEST_CM, _ON_FACE_CM, _WIDEST_CM = 9.0, 3.5, 2.5
+_SHORTEST_CM, _ON_FACE_CM, _WIDEST_CM = 7.5, 4.0, 2.5
 _LEAST_CONTRAST = 0.1  # of the logarithm of colour, per pixel; a shadow or a crease is softer
 
 

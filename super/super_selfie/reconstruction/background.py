@@ -51,7 +51,8 @@ def _background_lines(fine: Array, broad: Array, away_cm: Array, px_per_cm: floa
     # One that leaves the frame may run on, unless it is short and no other line says so.
     far, at_frame = away_cm > OWN_CM, np.pad(np.zeros_like(away_cm, bool)[1:-1, 1:-1], 1, constant_values=True)
     leaving = at_frame & (long | (level & (level & far).any())).any(0)
-    held &= touching(grow(held.any(0), 1), far | leaving)
+    ruled = _lines(fine, px_per_cm, LONG_LINE[0], SHORT_LINE[1], 32).any(0)  # no hair is so straight and so strong
+    held &= touching(grow(held.any(0), 1), far | leaving | ruled)
     return held, (held & level).any(0)
 
 
