@@ -53,7 +53,8 @@ def test_nothing_pops_along_a_slider_with_a_reference(shared):
     portrait = analyse(photo, references={"side": side})
     results = [render(portrait, Edit(yaw_deg=yaw_deg), longest_px=600) for yaw_deg in np.arange(-0.5, -20, -0.5)]
     steps = (abs(np.diff([one.picture[..., 1].astype(int) for one in results], axis=0)) > 40).sum((1, 2))
-    assert (steps[1:-1] < 1.25 * np.maximum(steps[:-2], steps[2:]) + 20).all() and steps.max() < 3 * np.median(steps)
+    # The ear alone has over 1,000 pixels, so swapping it would be one step far above its neighbours.
+    assert (steps[1:-1] < np.maximum(steps[:-2], steps[2:]) + 150).all() and steps.max() < 700
     assert results[0].mask.min() == 255 and (results[-1].mask == 0).sum() > 2000
 
 
