@@ -1,7 +1,6 @@
 """What a user of Windows does, from the install to the uninstall. `tools/wine test` runs it in a new Windows."""
 
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -62,7 +61,7 @@ edit = [COMMAND, "undistort", "é.jpg", "é.png", "é.heic", "-o", "out", "--mas
 expect("now seen from 150 cm", edit)
 assert len(list((PHOTOS / "out").iterdir())) == 6
 expect("now seen from 150 cm", [COMMAND, "undistort", "é.jpg", "-o", "out", "--from", "30"])
-shutil.copy(PHOTOS / "é.jpg", PHOTOS / "other.jpg")
+(PHOTOS / "other.jpg").write_bytes((PHOTOS / "é.jpg").read_bytes() + b"another")  # an exact copy may be replaced
 expect("--overwrite", [COMMAND, "undistort", "é.jpg", "-o", "OTHER.JPG"], 1)
 
 with without("mfplat"):
