@@ -26,6 +26,7 @@ class Motion:
     """A turn about a pivot, then a new camera. All in the frame of the photo's camera.
 
     turn_rad: (3,) rotation vector. retreat_cm: (3,) what backing away adds to each point.
+    saturation: the share of the change in 1 / distance that a warp can show.
     aim: (3, 3) the new camera's axes. camera, new_camera: both at the photo's size.
     notes: for the user, where the turn stops short of what was asked.
     """
@@ -36,6 +37,7 @@ class Motion:
     turn_rad: Array
     with_body: bool
     retreat_cm: Array
+    saturation: float
     aim: Array
     new_camera: Camera
     keeps_gaze: bool
@@ -48,12 +50,6 @@ class Motion:
     @property
     def is_still(self) -> bool:
         return not self.moves_camera and bool(np.linalg.norm(self.turn_rad) < 1e-9)
-
-    @property
-    def saturation(self) -> float:
-        """The share of the change in 1 / distance that a warp can show behind the eyes."""
-        change_per_cm = 1 / self.pose.distance_cm - 1 / float(np.linalg.norm(self.pose.eyes_cm + self.retreat_cm))
-        return float((1 + (change_per_cm / SATURATION_PER_CM) ** 4) ** -0.5)
 
     @property
     def new_pose(self) -> Pose:
@@ -99,7 +95,8 @@ def plan(camera: Camera, pose: Pose, edit: Edit, has_references: bool = False) -
     pivot_cm = pose.eyes_cm if edit.with_body else pose.to_camera(NECK_PIVOT_CM)
     ratio = edit.new_distance_cm(pose.distance_cm) / pose.distance_cm
     retreat_cm = pose.eyes_cm * (ratio - 1)
-    axes = aim(pose.eyes_cm, min(1.0, (1 - min(ratio, 1 / ratio)) / FULL_AIM))
+    saturation = (1 + ((1 - 1 / ratio) / pose.distance_cm / SATURATION_PER_CM) ** 4) ** -0.5
+    axes = aim(pose.eyes_cm, saturation * min(1.0, (1 - min(ratio, 1 / ratio)) / FULL_AIM))
     # The eyes keep their place and size.
     eyes_cm = pose.eyes_cm + np.outer([-0.5, 0.5], sight @ turn(0, 0, pose.angles_deg[2])[:, 0] * EYE_SPACING_CM)
     old_px = camera.project(eyes_cm)
@@ -111,7 +108,7 @@ def plan(camera: Camera, pose: Pose, edit: Edit, has_references: bool = False) -
     angles_deg, notes = _new_angles_deg(pose, edit, has_references)
     turn_rad = _turn_rad(pose, turn(*angles_deg), pivot_cm, retreat_cm)
     keeps_gaze = edit.gaze == "keep" if edit.gaze else not edit.with_body
-    return Motion(camera, pose, pivot_cm, turn_rad, edit.with_body, retreat_cm, axes, new_camera, keeps_gaze, notes)
+    return Motion(camera, pose, pivot_cm, turn_rad, edit.with_body, retreat_cm, saturation, axes, new_camera, keeps_gaze, notes)
 
 
 def _turn_rad(pose: Pose, wanted: Array, pivot_cm: Array, retreat_cm: Array) -> Array:

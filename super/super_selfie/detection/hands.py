@@ -16,7 +16,7 @@ _ANCHORS = np.concatenate(
         for cells, count in ((24, 2), (12, 6))
     ]
 )
-_LEAST_PALM_LOGIT, _LEAST_PRESENCE, _TRIES = -1.5, 0.7, 3
+_LEAST_PALM_LOGIT, _LEAST_PRESENCE, _TRIES = -1.5, 0.85, 3
 
 
 def find_hands(photo: Photo, landmarks_px: Array) -> list[Array]:

@@ -19,7 +19,9 @@ _OPENINGS = (
 )
 EAR_CM = 9.0  # behind the eyes
 IN_FRONT_CM = -0.9  # of glasses: between their own depth and that of the eyes, which are seen through them
-CONTOUR_CM = 1.8  # the side of the face is flat, so its contour is this much deeper than the last pixel to show it
+# The side of the face is flat, so its contour is deeper than the last pixel to show it: heights, and by how much.
+CONTOUR_CM = ((2, 7), (1.5, 0.5))
+FAR_CONTOUR_CM = ((-3, 0, 3, 7), (1.5, 0.0, 0.0, 2.5))  # of a turned head, whose far cheek hides the whole jaw
 RADIUS_BY_HEIGHT_CM = ((-9, -3, 0, 4), (8, 9, 7, 0))  # of the head, along the line of sight
 NECK_RADIUS_CM = 7.0
 BAND_CM = 1.8  # within the outline, that slides with it
@@ -54,13 +56,7 @@ def _depth_cm(study: Study, fit: Fit, proxy: Proxy, regions: Regions) -> Array:
     openings = np.any([study.hull(study.landmarks_px[ring]) for ring in _OPENINGS], 0)
     off_cm, chin = regions.off_head_cm, ramp(_from_landmark_cm(study, 152), 6.0, 2.0)
     head_cm = spread(proxy.depth_cm, proxy.head & ~grow(openings, 1) & (off_cm < -0.7 * chin))
-    head_cm += (
-        CONTOUR_CM
-        * ramp(off_cm, -0.8, 0.1)
-        * (1 - chin)
-        * (1 - regions.features)
-        * np.interp(regions.shell_cm[..., 1], (2, 7), (1, 0.3))
-    )
+    head_cm += _contour_cm(fit, regions) * ramp(off_cm, -0.8, 0.1) * (1 - chin) * (1 - regions.features)
     # Features keep their shape, however fast the head falls away behind them.
     features = regions.features * (1 - regions.contour)
     level_cm = blur(head_cm * features, 1.2 * PX_PER_CM) / (blur(features, 1.2 * PX_PER_CM) + 1e-6)
@@ -76,6 +72,13 @@ def _depth_cm(study: Study, fit: Fit, proxy: Proxy, regions: Regions) -> Array:
     depth_cm = blur(spread(mean_cm, np.minimum(1, total)), 1.0)
     depth_cm += (_plane_cm(study, fit, IN_FRONT_CM) - depth_cm) * ramp(regions.in_front, 0.0, 0.5)
     return depth_cm
+
+
+def _contour_cm(fit: Fit, regions: Regions) -> Array:
+    yaw_deg = fit.pose.angles_deg[0]
+    far_side = ramp(np.sign(yaw_deg) * regions.shell_cm[..., 0], 0.0, 3.0) * ramp(np.array(abs(yaw_deg)), 10, 25)
+    front_cm, far_cm = (np.interp(regions.shell_cm[..., 1], *table) for table in (CONTOUR_CM, FAR_CONTOUR_CM))
+    return np.asarray(front_cm + (far_cm - front_cm) * far_side)
 
 
 def _from_landmark_cm(study: Study, landmark: int) -> Array:

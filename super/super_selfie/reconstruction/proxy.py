@@ -19,6 +19,7 @@ class Proxy:
 
     depth_cm: z in the camera frame, 0 off the bust. head_share: 1 on the head, 0 on the chest.
     head, body: boolean; where each is in view. ears: boolean; where the ears would be if nothing hid them.
+    ears_in_view: boolean; where the bust does not hide them.
     """
 
     depth_cm: Array
@@ -26,6 +27,7 @@ class Proxy:
     head: Array
     body: Array
     ears: Array
+    ears_in_view: Array
 
     def with_depth(self, depth_cm: Array) -> "Proxy":
         change_cm = (depth_cm - self.depth_cm).clip(-REACH_CM, REACH_CM)
@@ -41,4 +43,6 @@ def draw_proxy(study: Study, fit: Fit) -> Proxy:
     head = head_share > 0.95
     raised = np.linalg.norm(with_ears_cm - earless_cm, axis=1) > 0.5
     ears = study.draw(fit.camera, fit.pose.to_camera(with_ears_cm), model.triangles[raised[model.triangles].all(1)])
-    return Proxy(np.where(bust.covered, bust.depth_cm, 0), head_share, head, bust.covered & ~head, ears.covered)
+    depth_cm = np.where(bust.covered, bust.depth_cm, 0)
+    in_view = ears.covered & (~head | (ears.depth_cm < depth_cm))
+    return Proxy(depth_cm, head_share, head, bust.covered & ~head, ears.covered, in_view)

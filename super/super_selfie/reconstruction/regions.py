@@ -28,7 +28,9 @@ class Regions:
     off_outline_cm: the same from the person's smoothed outline.
     shell_cm: (h, w, 3), head frame; where each pixel's ray passes closest to the axis of skull and neck. That is where
         it would graze any round shape about them, so it is where the outline of hair or a hat lies.
-    features: eyes, brows and mouth. face: bare skin on the head. contour: along the head's outline and the jaw line.
+    features: eyes, brows and mouth. skin: what has its colour. face: bare skin on the head.
+    contour: along the head's outline and the jaw line.
+    ears: what is surely an ear, outside the head. pinnae: the whole of each, with its shadows and earrings.
     throat: the band below the jaw. body: the neck and all below it. in_front: glasses, or a pen.
     """
 
@@ -37,9 +39,11 @@ class Regions:
     shell_cm: Array
     nose: Array
     features: Array
+    skin: Array
     face: Array
     contour: Array
     ears: Array
+    pinnae: Array
     throat: Array
     body: Array
     in_front: Array
@@ -70,15 +74,22 @@ def find_regions(study: Study, fit: Fit, proxy: Proxy, accessories: Accessories)
         shell_cm=shell_cm,
         nose=_around(study, [marks_px[_NOSE]], 0.2),
         features=features,
+        skin=skin,
         face=ramp(off_head_cm, 0.6, 0.2) * np.maximum(skin, ramp(shell_cm[..., 1], 0.0, 3.0)),
         off_outline_cm=off_outline_cm,
         contour=contour,
         ears=ears,
+        pinnae=_pinnae(study, proxy, ears, off_head_cm),
         throat=body * ramp(off_head_cm, 5.0, 2.5),
         body=body,
         in_front=_around(study, in_front_px, 0.1),
         hands=_around(study, hands_px, 0.9),
     )
+
+
+def _pinnae(study: Study, proxy: Proxy, ears: Array, off_head_cm: Array) -> Array:
+    outside = grow(ears > 0.3, 0.9 * PX_PER_CM) & (off_head_cm > 0)
+    return blur(outside | grow(proxy.ears_in_view & (study.skin * study.matte > 0.5), 0.8 * PX_PER_CM), 1.0)
 
 
 def _ring(off_cm: Array) -> Array:

@@ -33,13 +33,13 @@ BODY = Material(1.5, 4.0, 0.6, 1.5, 1.5)
 THROAT = Material(0.15, 0.2, 0.3, 2.2, 2.6)
 FACE = Material(5.0, 0.5, 0.3, 3.0, 3.2)
 CONTOUR = Material(10.0, 400.0, 0.35, 2.0, 2.3)
-EAR = Material(1.5, 8.0, 0.35, 1.45, 1.35)
-NOSE = Material(20.0, 1.0, 0.35, 1.8, 2.5)
-FEATURES = Material(40.0, 15.0, 0.4, 1.55, 1.7)
+EAR = Material(3.0, 120.0, 0.4, 1.3, 1.3)
+NOSE = Material(60.0, 3.0, 0.35, 1.8, 2.5)
+FEATURES = Material(120.0, 15.0, 0.4, 1.55, 1.7)
 IN_FRONT = Material(300.0, 2000.0, 0.5, 1.5, 1.8)
 HAND = Material(0.03, 300.0, 0.8, 1.25, 1.05)
 BYSTANDER = Material(1.0, 4.0, 0.6, 1.5, 1.5)
-OTHER_FACE = Material(0.3, 1000.0, 0.95, 1.05, 1.03)
+OTHER_FACE = Material(0.1, 3000.0, 0.95, 1.05, 1.03)
 STILL = Material(300.0, 300.0, 0.8, 1.25, 1.1)
 AIR = Material(0.003, 0.5, 0.35, 2.0, 2.5)
 
@@ -54,7 +54,7 @@ def materials(regions: Regions) -> Array:
         (regions.nose, NOSE),
         (regions.features, FEATURES),
         (regions.contour, CONTOUR),
-        (regions.ears, EAR),
+        (regions.pinnae, EAR),
         (regions.hands, HAND),
         (regions.in_front, IN_FRONT),
     )

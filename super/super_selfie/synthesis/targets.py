@@ -11,10 +11,10 @@ from ..photo import Array
 from ..reconstruction.group import Group, Member
 from ..reconstruction.warp_mesh import WarpMesh
 
-GROWTH = 0.33  # the power of its true change in area that the head keeps
+GROWTH = 0.4  # the power of its true change in area that the head keeps
 ROOM_TAKEN = 0.6  # the most of the room above the crown, or below the chin, that the head may take
-GIVE_CM = (0.2, 0.8)  # how far the crown may fall, which uncovers background, and the chin rise
-THROAT_GIVE = 0.15  # and the chin this share farther of all that lies below it
+GIVE_CM = (0.1, 0.3)  # how far the crown may fall, which uncovers background, and the chin rise
+THROAT_GIVE = 0.2  # and the chin this share farther of all that lies below it
 
 
 def targets_px(group: Group, motions: Sequence[Motion]) -> Array:
@@ -29,20 +29,23 @@ def targets_px(group: Group, motions: Sequence[Motion]) -> Array:
 
 def moved_px(member: Member, motion: Motion) -> Array:
     """(N, 2): where one person's motion takes the vertices."""
-    saturation = motion.saturation
-    # The outline is not a line on the head: it slides round to where the new rays graze it.
-    old, new = member.rays, motion.new_rays(member.points_cm, member.head_share)
-    lean_cm = saturation * np.einsum("nk,nk->n", member.radius_cm, new) / (1 + np.einsum("nk,nk->n", old, new))
-    turned_cm = motion.turned_cm(member.points_cm - lean_cm[:, None] * (old + new), member.head_share)
+    # On a turn the outline is not a line on the head: it slides round to where the new rays graze it.
+    turned_cm = member.points_cm
+    if motion.turn_rad.any():
+        old, new = member.rays, replace(motion, retreat_cm=np.zeros(3)).new_rays(member.points_cm, member.head_share)
+        lean_cm = np.einsum("nk,nk->n", member.radius_cm, new) / (1 + np.einsum("nk,nk->n", old, new))
+        turned_cm = motion.turned_cm(member.points_cm - lean_cm[:, None] * (old + new), member.head_share)
     turned_px = project_ahead(motion.camera, turned_cm)
     if not motion.moves_camera:
         return turned_px
 
+    # Each point slides along its ray to its relief. What saturates goes to the plane that no distance distorts.
     # By einsum, since BLAS would wake its threads for products of this size.
-    sight = unit(motion.pose.eyes_cm)
-    relief_cm = np.minimum(member.relief_cm, saturation * member.relief_cm)
-    deeper_cm = relief_cm - np.einsum("nk,k->n", member.points_cm - motion.pose.eyes_cm, sight)[:, None]
-    scales = 1 + deeper_cm / np.einsum("nk,k->n", turned_cm, sight).clip(NEAREST_CM)[:, None]
+    sight, off_eyes_cm = unit(motion.pose.eyes_cm), member.points_cm - motion.pose.eyes_cm
+    deeper_cm = member.relief_cm - np.einsum("nk,k->n", off_eyes_cm, sight)[:, None]
+    to_relief = deeper_cm / np.einsum("nk,k->n", turned_cm, sight).clip(NEAREST_CM)[:, None]
+    to_plane = -off_eyes_cm[:, 2:] / turned_cm[:, 2:].clip(NEAREST_CM)
+    scales = 1 + to_plane + motion.saturation * (to_relief - to_plane)
     seen_px = np.column_stack([motion.seen_px(turned_cm * scales[:, [axis]])[:, axis] for axis in (0, 1)])
     moves_px = member.camera_share * (seen_px - turned_px)
     inward_px = np.einsum("nk,nk->n", moves_px, member.covering).clip(max=0)
@@ -67,10 +70,12 @@ def framed(mesh: WarpMesh, member: Member, motion: Motion) -> Motion:
     outer_px = ends_px + np.where(cut, (-np.inf, np.inf), ROOM_TAKEN * room_px)
     give_px = np.array(GIVE_CM) * mesh.px_per_cm
     inner_px = ends_px + np.array([give_px[0], -give_px[1] - THROAT_GIVE * room_px[1]])
-    zoom = np.clip(zoom, *(np.diff([inner_px, outer_px])[:, 0] / np.ptp(new_ends_px)))
-    shift_px = old_px - zoom * new_px
+    least, most = np.diff([inner_px, outer_px])[:, 0] / np.ptp(new_ends_px)
+    zoom = min(max(zoom, min(least, zoom**0.5)), most)  # the crown falls before the head swells
+    # The eyes keep their height, since level lines behind glasses would bend with them.
+    shift_px = np.array([old_px[0] - zoom * new_px[0], (1 - zoom) * motion.camera.project(motion.pose.eyes_cm)[1]])
     (above_px, below_px), (hair_px, throat_px) = outer_px - zoom * new_ends_px, inner_px - zoom * new_ends_px
-    shift_px[1] = np.clip(shift_px[1], max(above_px, throat_px), min(below_px, hair_px))
+    shift_px[1] = np.clip(max(min(shift_px[1], hair_px), throat_px), above_px, below_px)
 
     camera = motion.new_camera
     x_px, y_px = zoom * np.array(camera.centre_px) + shift_px

@@ -15,6 +15,7 @@ _CLEAR = 0.08  # this far outside the outline, most pixels are background
 _LOOSE = 0.2  # before a background that is calm but not plain, strands are sought only this far out
 _GAP_REACH = 0.6
 _STEP = 0.03
+_FOREIGN_HUE = 18  # in CIELAB's a and b
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +54,7 @@ def find_wisps(rgb: Array, person: Array, solid: Array, eye_px: float) -> Wisps:
     backdrop = _backdrop(rgb, depth, eye_px)
     marks = (backdrop.contrast > backdrop.noticeable) & (depth < -_CLEAR) & (depth > -STRAND_REACH - 0.05)
     lines = _lines(rgb, marks, backdrop.contrast, depth < -STRAND_REACH, eye_px)
+    lines |= marks & _foreign(rgb, backdrop.rgb, depth, eye_px)
     calm = backdrop.calm * ramp(distance_to(lines), 0.15 * eye_px, 0.3 * eye_px)
     face = bounds(solid, 0)
     strands = _strands(rgb, marks & ~lines & (calm > 0.5), backdrop, depth, face, eye_px)
@@ -138,6 +140,18 @@ def _lines(rgb: Array, marks: Array, contrast: Array, beyond: Array, eye_px: flo
     lines = np.zeros_like(marks)
     lines[marks] = is_line[label]
     return lines
+
+
+def _foreign(rgb: Array, behind: Array, depth: Array, eye_px: float) -> Array:
+    """Patches of a hue that no mix of the person and the backdrop has, such as a sign on the wall."""
+    size = tuple(max(1, round(length / max(1, _STEP * eye_px))) for length in depth.shape[::-1])
+    seen, depth = cv2.cvtColor(resize(rgb, *size), cv2.COLOR_RGB2Lab)[..., 1:], rescale(depth, *size)
+    wall = cv2.medianBlur(np.rint(spread(resize(behind, *size), depth < -_CLEAR)).astype(np.uint8), 25)
+    wall = cv2.cvtColor(wall, cv2.COLOR_RGB2Lab)[..., 1:].astype(np.float32)
+    mark, way = seen - wall, spread(seen, depth > _CLEAR) - wall
+    share = ((mark * way).sum(2) / ((way * way).sum(2) + 1)).clip(0, 1)
+    off_hue = np.linalg.norm(mark - share[..., None] * way, axis=2)
+    return rescale(cv2.erode(off_hue, np.ones((2, 2), np.uint8)), *rgb.shape[1::-1]) > _FOREIGN_HUE
 
 
 def _difference(a: Array, b: Array) -> Array:
