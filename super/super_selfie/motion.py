@@ -95,7 +95,7 @@ def plan(camera: Camera, pose: Pose, edit: Edit, has_references: bool = False) -
     pivot_cm = pose.eyes_cm if edit.with_body else pose.to_camera(NECK_PIVOT_CM)
     ratio = edit.new_distance_cm(pose.distance_cm) / pose.distance_cm
     retreat_cm = pose.eyes_cm * (ratio - 1)
-    saturation = (1 + ((1 - 1 / ratio) / pose.distance_cm / SATURATION_PER_CM) ** 4) ** -0.5
+    saturation = (1 + ((1 - 1 / ratio) / pose.distance_cm / SATURATION_PER_CM) ** 6) ** -0.5
     axes = aim(pose.eyes_cm, saturation * min(1.0, (1 - min(ratio, 1 / ratio)) / FULL_AIM))
     # The eyes keep their place and size.
     eyes_cm = pose.eyes_cm + np.outer([-0.5, 0.5], sight @ turn(0, 0, pose.angles_deg[2])[:, 0] * EYE_SPACING_CM)

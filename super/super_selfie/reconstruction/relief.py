@@ -22,7 +22,7 @@ class Relief:
     """Heights are below the eyes, in cm. Pairs are across and down."""
 
     # Shares of the depth behind the eyes, across: each is a list of heights and one of the shares there.
-    skin: tuple[tuple[float, ...], ...] = ((-3, 2, 5, 9), (0.8, 0.55, 0.6, 0.7))
+    skin: tuple[tuple[float, ...], ...] = ((-3, 2, 5, 9), (0.78, 0.53, 0.62, 0.8))
     hair: tuple[tuple[float, ...], ...] = ((-8, -2), (0.75, 1.1))
     thick_hair: float = 0.7  # of that share; it moves out with the skull more than it swells
     below_glasses: float = 0.7  # of the skin's share; glasses hold the temples, and the jaw would look square

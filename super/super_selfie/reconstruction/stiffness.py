@@ -30,10 +30,10 @@ class Material:
 
 HAIR = Material(1.0, 3.0, 0.4, 1.9, 2.1)
 BODY = Material(1.5, 4.0, 0.6, 1.5, 1.5)
-THROAT = Material(0.15, 0.2, 0.3, 2.2, 2.6)
+THROAT = Material(0.15, 0.4, 0.4, 2.2, 2.6)
 FACE = Material(5.0, 0.5, 0.3, 3.0, 3.2)
 CONTOUR = Material(10.0, 400.0, 0.35, 2.0, 2.3)
-EAR = Material(3.0, 120.0, 0.4, 1.3, 1.3)
+EAR = Material(5.0, 50.0, 0.3, 1.4, 2.6)
 NOSE = Material(60.0, 3.0, 0.35, 1.8, 2.5)
 FEATURES = Material(120.0, 15.0, 0.4, 1.55, 1.7)
 IN_FRONT = Material(300.0, 2000.0, 0.5, 1.5, 1.8)
