@@ -15,8 +15,8 @@ from super_selfie.photo import display
 from super_server import remote
 from super_server.cli import commands
 from super_server.files import PhotoFile, encode, read_photo
-from super_server.files_colour import Colour
-from super_server.files_outputs import plan, write_outputs
+from super_server.files.colour import Colour
+from super_server.files.outputs import plan, write_outputs
 from super_server.plugin import NO_PROFILE, NO_PROFILE_CURE
 from super_server.profiles import find_profiles
 

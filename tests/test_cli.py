@@ -213,7 +213,7 @@ def test_no_photo_is_replaced_unasked_and_a_command_can_be_run_again(monkeypatch
     Image.new("RGB", (30, 30), "teal").save("B/me.png")
     original = Path("B/me.png").read_bytes()
     with monkeypatch.context() as patch:
-        patch.setattr("super_server.cli_edit.run", lambda *_: pytest.fail("the work began"))
+        patch.setattr("super_server.cli.batch.run", lambda *_: pytest.fail("the work began"))
         assert "--overwrite" in call("undistort", "me.png", "-o", "B", status=1).stderr
         assert "for the mask" in call("undistort", "--mask", "B/me.png", "me.png", "-o", "out/", status=1).stderr
     assert files() == {"me.png", "B/me.png"} and Path("B/me.png").read_bytes() == original

@@ -21,7 +21,7 @@ from PIL.TiffImagePlugin import IFDRational
 from super_selfie import Photo, SelfieError
 from super_selfie.photo import display
 from super_server.files import PhotoFile, encode, losses, read_photo
-from super_server.files_outputs import plan
+from super_server.files.outputs import plan
 
 Tag, IFD = ExifTags.Base, ExifTags.IFD
 EVERY_FORMAT = ["jpg", "png", "tif", "webp", "heic", "avif"]

@@ -11,7 +11,7 @@ from PIL import Image
 
 from super_selfie import SelfieError
 from super_server.files import encode, read_photo
-from super_server.files_outputs import FORMATS, plan, write_outputs
+from super_server.files.outputs import FORMATS, plan, write_outputs
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (31, 17, 3), np.uint8)
 posix = pytest.mark.skipif(os.name == "nt", reason="needs POSIX links and permissions")

@@ -73,9 +73,9 @@ def test_the_library_leaves_the_environment_to_the_program():
         import super_selfie.eg3d.status
         super_selfie.analyse, super_selfie.render
         assert os.environ == before, os.environ.keys() - before.keys()
-        from super_server import cli
-        cli.commands = lambda **_: print(os.environ["OMP_WAIT_POLICY"])
-        cli.main()
+        from super_server.cli import app
+        app.commands = lambda **_: print(os.environ["OMP_WAIT_POLICY"])
+        app.main()
     """
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("OMP", "THP", "PYTORCH"))}
     assert subprocess.check_output([sys.executable, "-c", code], env=environment, text=True) == "PASSIVE\n"

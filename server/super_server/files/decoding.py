@@ -14,9 +14,8 @@ import pyvips
 from super_selfie.errors import SelfieError
 from super_selfie.photo import Array, Photo, check_size, white
 
-from . import files_colour
-from .files_colour import Colour, is_grey
-from .files_metadata import Metadata, holds_raw_data, read_metadata
+from .colour import Colour, adobe_rgb, colour_channels, is_grey, of_cicp, of_png, of_profile
+from .metadata import Metadata, holds_raw_data, read_metadata
 
 LOADERS = ("jpeg", "uhdr", "png", "tiff", "webp", "heif")  # libvips would also take a text file for a matrix
 RAW_SUFFIXES = (
@@ -74,7 +73,7 @@ def read_photo(path: Path) -> PhotoFile:
         raise SelfieError("The file is cut short or damaged; copy or export it again.") from error
     metadata = read_metadata(encoded, pixels.shape, (field_of(image, "xmp-data") or b"") if loader == "heif" else None)
     if colour == Colour() and not is_grey(pixels) and metadata.text_of("Exif.Iop.InteroperabilityIndex") == "R03":
-        colour = files_colour.adobe_rgb()  # cameras say so in Exif alone
+        colour = adobe_rgb()  # cameras say so in Exif alone
     photo = Photo(pixels, metadata.lens.focal_mm, _is_linear(pixels, colour), metadata.lens.size)
     has_gain_map = loader in ("jpeg", "uhdr", "heif") and any(name in encoded for name in GAIN_MAP_NAMES)
     lossy = _lossy(image, loader, encoded)
@@ -85,7 +84,7 @@ def read_mask(path: Path) -> Array:
     """(height, width) uint8, upright: the grey of any picture, and black where it is transparent."""
     photo = read_photo(path).photo
     samples = np.atleast_3d(photo.pixels)
-    level = files_colour.colour_channels(samples).mean(2, dtype=np.float32) / white(samples.dtype)
+    level = colour_channels(samples).mean(2, dtype=np.float32) / white(samples.dtype)
     if photo.has_alpha:
         level *= samples[..., -1] / np.float32(white(samples.dtype))
     return np.asarray(np.rint(255 * np.nan_to_num(level).clip(0, 1)), np.uint8)
@@ -128,7 +127,7 @@ def _decode(image: Any, loader: str, encoded: bytes) -> tuple[Array, Colour]:
         # If more than the end marker is missing, libjpeg warns that the marker comes too early.
         mended = pyvips.Image.jpegload_buffer(encoded + JPEG_END, access="sequential", fail_on="warning")
         pixels, icc = _upright_pixels(mended)
-    return files_colour.of_png(encoded, pixels, icc) if loader == "png" else (pixels, files_colour.of_profile(icc))
+    return of_png(encoded, pixels, icc) if loader == "png" else (pixels, of_profile(icc))
 
 
 def _upright_pixels(image: Any) -> tuple[Array, bytes | None]:
@@ -151,8 +150,8 @@ def _decode_heif(image: Any, encoded: bytes) -> tuple[Array, Colour]:
     pixels = np.array(heif) if field_of(image, "heif-compression") == "hevc" else _upright_pixels(image)[0]
     icc, nclx = heif.info.get("icc_profile"), heif.info.get("nclx_profile")
     if icc or not nclx:
-        return pixels, files_colour.of_profile(icc or None)
-    return pixels, files_colour.of_cicp(nclx["color_primaries"], nclx["transfer_characteristics"], grey=is_grey(pixels))
+        return pixels, of_profile(icc or None)
+    return pixels, of_cicp(nclx["color_primaries"], nclx["transfer_characteristics"], grey=is_grey(pixels))
 
 
 def _lossy(image: Any, loader: str, encoded: bytes) -> Lossy | None:

@@ -8,8 +8,8 @@ from typing import Literal
 from super_selfie.edit import DISTANCE_RANGE_CM, FOCAL_RANGE_MM, MAX_YAW_DEG, Edit, check_range
 from super_selfie.errors import SelfieError
 
-from .files_inputs import photos_in
-from .files_outputs import Task, plan
+from ..files.inputs import photos_in
+from ..files.outputs import Task, plan
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from super_selfie.edit import Edit
 from super_selfie.eg3d import configure_torch
 from super_selfie.errors import SelfieError
 
-from . import system
-from .cli_request import Lens, Request
+from .. import system
+from .request import Lens, Request
 
 Command = TypeVar("Command", bound=Callable[..., None])
 # Files are checked when they are read, so that a bad one does not stop the others.
@@ -106,7 +106,7 @@ def edit_options(command: Command) -> Command:
 def _edit(edit: Edit, from_cm: float | None, focal_mm: float | None, **options: Any) -> None:
     request = Request(edit, Lens(from_cm, focal_mm), **options)
     tasks = request.tasks()
-    from .cli_edit import run
+    from .batch import run
 
     if not run(request, tasks):
         raise SystemExit(1)
@@ -181,8 +181,8 @@ def rotate(
 def inspect(photo: Path, from_cm: float | None, focal_mm: float | None, as_json: bool) -> None:
     """List the faces with their poses and distances."""
     lens = Lens(from_cm, focal_mm)
-    from .cli_edit import faces_in
-    from .cli_report import faces_as_json, faces_as_text
+    from .batch import faces_in
+    from .report import faces_as_json, faces_as_text
 
     faces = faces_in(photo, lens)
     click.echo(faces_as_json(faces) if as_json else faces_as_text(faces))
@@ -191,7 +191,7 @@ def inspect(photo: Path, from_cm: float | None, focal_mm: float | None, as_json:
 @commands.command()
 def serve() -> None:
     """Run the server by hand, for a GIMP that cannot start it."""
-    from . import server
+    from .. import server
 
     server.serve(ready=click.echo)
 
@@ -203,7 +203,7 @@ def install_plugin(remove: bool) -> None:
 
     GIMP3_DIRECTORY names one profile instead.
     """
-    from . import plugin
+    from .. import plugin
 
     if remove:
         click.echo(
@@ -217,7 +217,7 @@ def install_plugin(remove: bool) -> None:
 @commands.command()
 def doctor() -> None:
     """Find why a menu entry is missing or the server is unreachable."""
-    from .doctor import examine
+    from ..doctor import examine
 
     healthy = True
     for finding in examine():

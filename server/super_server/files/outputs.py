@@ -13,7 +13,7 @@ from pathlib import Path
 
 from super_selfie.errors import SelfieError
 
-from .files_stamp import Role, role_of
+from .stamp import Role, role_of
 
 FORMATS = {
     **dict.fromkeys([".jpg", ".jpeg", ".jpe", ".jfif"], "jpeg"),

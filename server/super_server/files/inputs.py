@@ -6,7 +6,7 @@ from pathlib import Path
 
 from super_selfie.errors import SelfieError
 
-from .files_outputs import FORMATS
+from .outputs import FORMATS
 
 
 def shown(path: Path) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from super_selfie.edit import Edit
 from super_selfie.records import FaceInfo
 
-from .files_inputs import shown
+from ..files.inputs import shown
 
 SOURCES = {"given": "as given", "focal": "from the given focal length", "exif": "from Exif", "estimate": "estimated"}
 EDITED, UNCHANGED, FAILED = "edited", "unchanged", "failed"

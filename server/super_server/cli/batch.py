@@ -20,18 +20,18 @@ from super_selfie.photo import Array, Box, Photo
 from super_selfie.progress import Progress
 from super_selfie.records import FaceInfo, Rendering
 
-from . import system
-from .cli_report import EDITED, FAILED, UNCHANGED, batch_summary, edit_summary, said_once
-from .cli_request import Lens, Request
-from .files import PhotoFile, encode, losses, read_mask, read_photo
-from .files_inputs import shown
-from .files_outputs import FORMATS, Task, write_outputs, write_sheet
-from .files_stamp import Role
+from .. import system
+from ..files import PhotoFile, encode, losses, read_mask, read_photo
+from ..files.inputs import shown
+from ..files.outputs import FORMATS, Task, write_outputs, write_sheet
+from ..files.stamp import Role
+from .report import EDITED, FAILED, UNCHANGED, batch_summary, edit_summary, said_once
+from .request import Lens, Request
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-    from .cli_sheet import Sheet
+    from .sheet import Sheet
 
 ANALYSIS_SHARE = 0.6  # of one photo's stretch of the progress bar
 
@@ -159,9 +159,9 @@ class _Batch:
         self.saving: tuple[Task, Future[_Saved]] | None = None
         self.sheet: Sheet | None = None
         if request.sheet:
-            from . import cli_sheet
+            from . import sheet
 
-            self.sheet = cli_sheet.Sheet(count)
+            self.sheet = sheet.Sheet(count)
         self.references = {}
         for path in request.references:
             with _about(path):

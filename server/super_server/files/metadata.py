@@ -11,7 +11,7 @@ import exiv2
 
 from super_link.lens import RecordedLens, number, read_lens
 
-from . import files_png
+from . import png
 
 FOCAL_35MM = "Exif.Photo.FocalLengthIn35mmFilm"
 FOCAL = "Exif.Photo.FocalLength"
@@ -107,7 +107,7 @@ def read_metadata(encoded: bytes, shape: tuple[int, ...], xmp_packet: bytes | No
 
     `xmp_packet` replaces the file's: of the several in a HEIC, Exiv2 may take that of a depth map.
     """
-    texts = {key: text for key, text in files_png.read_texts(encoded).items() if not key.startswith(STALE_TEXT)}
+    texts = {key: text for key, text in png.read_texts(encoded).items() if not key.startswith(STALE_TEXT)}
     with suppress(exiv2.Exiv2Error), _opened(encoded) as image:
         if xmp_packet is not None:
             with suppress(exiv2.Exiv2Error):

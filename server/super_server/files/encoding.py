@@ -12,12 +12,12 @@ import pyvips
 from super_selfie.errors import SelfieError
 from super_selfie.photo import Array, Photo, to_srgb, white
 
-from . import files_png
-from .files_colour import BT709, BT2020, SRGB, UNSPECIFIED, Colour, colour_channels, is_grey, tone_mapped
-from .files_decoding import PhotoFile, field_of, to_vips
-from .files_metadata import Metadata, made_true, with_metadata, with_resolution
-from .files_outputs import format_of
-from .files_stamp import Role, stamped
+from . import png
+from .colour import BT709, BT2020, SRGB, UNSPECIFIED, Colour, colour_channels, is_grey, tone_mapped
+from .decoding import PhotoFile, field_of, to_vips
+from .metadata import Metadata, made_true, with_metadata, with_resolution
+from .outputs import format_of
+from .stamp import Role, stamped
 
 # Low efforts: on photos, higher ones take several times as long for a few per cent of the size.
 SAVE_OPTIONS: dict[str, dict[str, Any]] = {
@@ -64,7 +64,7 @@ def encode(
         metadata = with_resolution(metadata, like.px_per_mm) if kind == "jpeg" else metadata
         encoded = with_metadata(_save(image, kind, options), metadata, kind)
         if kind == "png":
-            encoded = files_png.with_chunks(encoded, metadata.texts, colour.cicp)
+            encoded = png.with_chunks(encoded, metadata.texts, colour.cicp)
         return stamped(encoded, kind, role)
     except (pyvips.Error, exiv2.Exiv2Error, RuntimeError, ValueError) as error:
         reason = " ".join(str(error).split())

@@ -8,8 +8,8 @@ import numpy as np
 from super_selfie.errors import SelfieError
 from super_selfie.photo import Array, to_srgb, white
 
-from . import files_png
-from .files_icc import Chromaticities, Curve, cicp_in, make_profile, rgb_to_xyz
+from . import png
+from .icc import Chromaticities, Curve, cicp_in, make_profile, rgb_to_xyz
 
 D65, C = (0.3127, 0.3290), (0.310, 0.316)
 SMPTE_C = (*D65, 0.630, 0.340, 0.310, 0.595, 0.155, 0.070)
@@ -81,7 +81,7 @@ def adobe_rgb() -> Colour:
 def of_png(encoded: bytes, pixels: Array, icc: bytes | None) -> tuple[Array, Colour]:
     """The pixels in full range, and the tag that ranks highest: cICP, iCCP, sRGB, then gAMA and cHRM."""
     sizes = {b"cICP": 4, b"sRGB": 1, b"gAMA": 4, b"cHRM": 32}
-    tags = {name: bytes(data) for name, data in files_png.chunks(encoded) if len(data) == sizes.get(name)}
+    tags = {name: bytes(data) for name, data in png.chunks(encoded) if len(data) == sizes.get(name)}
     grey = is_grey(pixels)
     if cicp := tags.get(b"cICP"):
         return pixels if cicp[3] else _full_range(pixels), of_cicp(cicp[0], cicp[1], grey=grey)

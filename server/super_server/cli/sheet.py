@@ -12,9 +12,9 @@ from PIL import Image, ImageDraw, ImageFont
 
 from super_selfie.photo import Array, Box, resize
 
-from .files import PhotoFile, encode
-from .files_decoding import field_of
-from .files_metadata import Metadata
+from ..files import PhotoFile, encode
+from ..files.decoding import field_of
+from ..files.metadata import Metadata
 
 TILE_PX, WIDEST_PX = 400, 8000  # tiles shrink so that a sheet of any batch can still be opened
 GAP_PX, CAPTION_PX, FONT_PX = 12, 40, 14
