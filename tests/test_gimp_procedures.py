@@ -73,6 +73,11 @@ def edited(gimp, portrait):
     return gimp.edited(gimp.run(ROTATE, gimp.photo(portrait), yaw=YAW).get_image())
 
 
+def assert_checksums_hold(gimp, image):
+    layers = gimp.edited(image)
+    assert [gimp.tag(layer)["checksum"] for layer in layers] == [zlib.crc32(gimp.read(layer)) for layer in layers]
+
+
 def test_rotate_adds_the_librarys_picture_a_hidden_mask_and_hidden_parts(gimp, portrait, turned):
     source = gimp.photo(portrait)
     returned = gimp.run(ROTATE, source, yaw=YAW)
@@ -198,6 +203,7 @@ def test_each_kind_of_layer_is_edited_and_reblended_in_its_own_samples(
 
     result = gimp.run(ROTATE, gimp.photo(pixels, precision), yaw=YAW)
     assert np.array_equal(gimp.read(result), expected) and not np.array_equal(expected, pixels)
+    assert_checksums_hold(gimp, result.get_image())
     if channels in (2, 4):
         assert not np.array_equal(expected[..., -1], pixels[..., -1]), "alpha moves with the colour"
     gimp.write(result, pixels)
@@ -214,6 +220,7 @@ def test_other_precisions_are_edited_as_floats_and_stay_exact_outside_the_edit(g
     assert picture.dtype == dtype and left > 0
     assert np.array_equal(picture[:, :left], pixels[:, :left])
     assert (picture[:, left:] != pixels[:, left:]).mean() > 0.05
+    assert_checksums_hold(gimp, result.get_image())
 
 
 def test_a_wide_gamut_profile_is_not_converted(gimp, portrait, turned):
@@ -239,6 +246,21 @@ def test_the_result_lines_up_with_a_layer_of_any_size_and_place(gimp, portrait, 
     assert np.array_equal(gimp.read(result), turned.picture)
     gimp.write(result, portrait)
     assert np.array_equal(gimp.read(gimp.run(REBLEND, mask)), turned.picture)
+
+
+def test_a_change_that_lies_across_tiles_in_the_middle_of_a_layer_arrives_whole(gimp, by_library, portrait):
+    pixels = np.pad(portrait, ((333, 0), (411, 390), (0, 0)), "edge")
+    expected = by_library(Photo(pixels), Edit(yaw_deg=YAW))
+    x, y, width, _ = expected.parts.box
+    assert x % 128 and y % 128 and x + width < pixels.shape[1]
+    source = gimp.photo(pixels)
+    source.set_offsets(-7, 20)
+    result, mask, warp, fill = gimp.edited(gimp.run(ROTATE, source, yaw=YAW).get_image())
+    assert np.array_equal(gimp.read(result), expected.picture)
+    assert np.array_equal(gimp.read(mask)[..., 0], expected.mask)
+    assert np.array_equal(gimp.read(warp), expected.parts.warp) and np.array_equal(gimp.read(fill), expected.parts.fill)
+    assert warp.get_offsets()[1:] == fill.get_offsets()[1:] == [x - 7, y + 20]
+    assert_checksums_hold(gimp, source.get_image())
 
 
 def add_invert_filter(gimp, layer):

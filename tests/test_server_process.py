@@ -7,6 +7,8 @@ import signal
 import socket
 import subprocess
 import sys
+import zlib
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from dataclasses import asdict, replace
@@ -23,7 +25,7 @@ from super_link.address import ADDRESS_FILE, Address
 from super_link.errors import LostError, MalformedError, UnknownIdError
 from super_link.launcher import Launch
 from super_link.messages import Message
-from super_selfie import Edit, Photo
+from super_selfie import Box, Edit, Photo
 from super_server import recent, remote
 from super_server.arrays import to_array, to_pixels
 
@@ -97,6 +99,27 @@ def test_the_server_returns_what_the_library_does(session, photo, subject):
     zoomed = session.preview(subject, TURN, 50, view=(20, 40, 60, 100))
     assert np.array_equal(to_array(zoomed.picture), half.picture[20:70, 10:40])
     assert np.array_equal(to_array(zoomed.mask)[..., 0], half.mask[20:70, 10:40])
+
+
+def test_patches_add_up_to_the_render_and_may_be_left_unread(session, portrait_pixels):
+    pixels = np.pad(portrait_pixels, ((333, 0), (411, 390), (0, 0)), "edge")
+    subject = Subject(remote.to_picture(Photo(pixels)))
+    with session.render_patches(subject, TURN) as abandoned:
+        next(abandoned.patches)
+    change = session.render(subject, TURN).change
+    blocks = {"picture": pixels.copy(), "fill": np.zeros_like(pixels), "mask": np.full_like(pixels[..., :1], 255)}
+    sent_px = Counter()
+    with session.render_patches(subject, TURN) as result:
+        for patch in result.patches:
+            if patch.block != "picture":
+                blocks.setdefault("warp", blocks["picture"].copy())
+            blocks[patch.block][Box(*patch.box).slices] = to_array(patch.pixels)
+            sent_px[patch.block] += patch.pixels.width * patch.pixels.height
+    assert result.box == change.box and sent_px["warp"] < sent_px["picture"] == change.box[2] * change.box[3]
+    for name, block in blocks.items():
+        assert np.array_equal(block[Box(*change.box).slices], to_array(getattr(change, name))), name
+    whole = {"picture": blocks["picture"], "warp": change.warp.data, "fill": change.fill.data}
+    assert result.checksums == {name: zlib.crc32(data) for name, data in whole.items()}
 
 
 def test_a_set_of_faces_the_gaze_and_each_keep_still_mask_reach_the_library(session, photo, subject):

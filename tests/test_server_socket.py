@@ -45,7 +45,7 @@ class Jobs:
         except CancelledError:
             self.cancelled.set()
             raise
-        return request
+        return replace(request, following=(request,) * request.fields.get("copies", 0))
 
 
 @contextmanager
@@ -87,6 +87,14 @@ def dealer(address):
 def test_frames_of_any_size_come_back_whole(address, size):
     request = replace(ECHO, pixels=(Pixels(size, 1, 1, "u8", os.urandom(size)),) * 2)
     assert ask(address, request) == request
+
+
+def test_thousands_of_messages_after_a_reply_wait_for_a_slow_reader(address):
+    request = Message("echo", {"copies": 5000}, (Pixels(20_000, 1, 1, "u8", bytes(20_000)),))
+    with closing(Connection(address)) as link:
+        link.ask(request)
+        ask(address, ECHO)  # answered only once the server has handed over the last copy
+        assert all(link.next_message() == request for _ in range(5000))
 
 
 def test_an_ordinary_pyzmq_client_needs_the_secret(address, jobs):

@@ -2,13 +2,14 @@
 
 from .errors import LinkError, UnreachableError
 from .messages import Pixels
-from .records import Analysis, Face, Picture, Preview, Result, Subject
+from .records import Analysis, Face, Patched, Picture, Preview, Result, Subject
 from .session import Session
 
 __all__ = [
     "Analysis",
     "Face",
     "LinkError",
+    "Patched",
     "Picture",
     "Pixels",
     "Preview",

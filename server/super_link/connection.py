@@ -1,6 +1,7 @@
 """One request at a time to a running server."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from .address import Address
 from .errors import ERROR_OF_CODE, LinkError, LostError
@@ -30,12 +31,23 @@ class Connection:
         self._dealer.socket.settimeout(SILENCE_S)
 
     def ask(self, request: Message, progress: Progress = silent) -> Message:
-        try:
+        with self._closing_on_failure():
             self._dealer.send(encode(request))
             while (reply := decode(self._dealer.receive())).kind == "progress":
                 progress(reply.fields["share"], reply.fields["stage"])
             if reply.kind == "error":
                 raise ERROR_OF_CODE.get(reply.fields["code"], LinkError)(reply.fields["message"])
+        return reply
+
+    def next_message(self) -> Message:
+        """One of those that a reply has announced."""
+        with self._closing_on_failure():
+            return decode(self._dealer.receive())
+
+    @contextmanager
+    def _closing_on_failure(self) -> Iterator[None]:
+        try:
+            yield
         except BaseException as error:
             self.close()
             if isinstance(error, OSError):
@@ -44,7 +56,6 @@ class Connection:
                     "or run `super-selfie doctor`."
                 ) from error
             raise
-        return reply
 
     def close(self) -> None:
         self._dealer.close()

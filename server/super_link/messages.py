@@ -41,11 +41,12 @@ class Pixels:
 
 @dataclass(frozen=True)
 class Message:
-    """A request or a reply."""
+    """A request or a reply. following: what the server sends after this reply, for the client to read one by one."""
 
     kind: str
     fields: Mapping[str, Any] = field(default_factory=dict)
     pixels: tuple[Pixels, ...] = ()
+    following: tuple["Message", ...] = ()
 
 
 def encode(message: Message) -> list[Frame]:

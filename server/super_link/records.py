@@ -1,6 +1,6 @@
 """What a client sends and gets back. Boxes are (x, y, width, height) in pixels of the photo."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -85,5 +85,29 @@ class Result:
     """change: None when the photo stays as it is. focal_mm: of the new view, when the camera moved."""
 
     change: Change | None
+    focal_mm: float | None
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Patch:
+    """A piece of one block of a Change: of its "picture", "mask", "warp" or "fill"."""
+
+    block: str
+    box: Box
+    pixels: Pixels
+
+
+@dataclass(frozen=True)
+class Patched:
+    """A Result whose change is still arriving. box: None when the photo stays as it is.
+
+    patches: the picture's, then the others. Where none covers it, the mask is white and the warp is the picture.
+    checksums: the CRC-32 of the whole edited picture, the warp and the fill, by block.
+    """
+
+    box: Box | None
+    patches: Iterator[Patch]
+    checksums: Mapping[str, int]
     focal_mm: float | None
     notes: tuple[str, ...]

@@ -1,7 +1,7 @@
 """The calls that a client makes. A server that left, died or forgot the photo is replaced without a word."""
 
-from collections.abc import Callable, Set
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Set
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ from . import launcher
 from .connection import Connection, Progress, silent
 from .errors import LostError, UnknownIdError
 from .messages import Message, Pixels
-from .records import Analysis, Box, Change, Edit, Face, Preview, Result, Subject
+from .records import Analysis, Box, Change, Edit, Face, Patch, Patched, Preview, Result, Subject
 
 T = TypeVar("T")
 
@@ -37,6 +37,17 @@ class Session:
         reply = self._edit("render", subject, {"edit": edit}, progress)
         change = Change(tuple(reply.fields["box"]), *reply.pixels) if reply.pixels else None
         return Result(change, reply.fields["focal_mm"], tuple(reply.fields["notes"]))
+
+    @contextmanager
+    def render_patches(self, subject: Subject, edit: Edit, progress: Progress = silent) -> Iterator[Patched]:
+        """The same a little at a time. The session takes no other call until the `with` block ends."""
+        reply = self._edit("render-patches", subject, {"edit": edit}, progress).fields
+        with closing(self):  # some patches may be left unread
+            connection = self._connect(progress)
+            messages = (connection.next_message() for _ in range(reply["patches"]))
+            patches = (Patch(each.fields["block"], tuple(each.fields["box"]), each.pixels[0]) for each in messages)
+            box = reply["box"] and tuple(reply["box"])
+            yield Patched(box, patches, reply["checksums"], reply["focal_mm"], tuple(reply["notes"]))
 
     def blend(self, warp: Pixels, fill: Pixels, mask: Pixels, progress: Progress = silent) -> Pixels:
         return self._retry(lambda: self._ask(Message("blend", {}, (warp, fill, mask)), progress)).pixels[0]

@@ -13,8 +13,10 @@ from super_link.errors import MalformedError
 from super_link.messages import Message
 from super_selfie.edit import Edit
 from super_selfie.photo import MAX_SIDE_PX, Box, Photo
+from super_selfie.records import Rendering
 
 from .arrays import to_array, to_pixels
+from .patches import checksums, patches
 from .recent import Kept, Recent
 
 T = TypeVar("T")
@@ -64,6 +66,7 @@ class Jobs:
             "analyse": self._analyse,
             "preview": self._preview,
             "render": self._render,
+            "render-patches": self._render_patches,
             "blend": _blend,
             "warm-up": _warm_up,
         }
@@ -122,15 +125,27 @@ class Jobs:
         pixels = to_pixels(rendering.picture[shown]), to_pixels(rendering.mask[shown])
         return Message("done", {"notes": rendering.notes}, pixels)
 
-    def _render(self, request: Message, progress: Progress) -> Message:
+    def _rendering(self, request: Message, progress: Progress) -> Rendering:
         fields = _parse(request.fields, RenderFields)
         edit, portrait = _edit(fields), self._recent.get(fields.id).portrait
-        rendering = super_selfie.render(portrait, edit, parts=True, progress=progress)
+        return super_selfie.render(portrait, edit, parts=True, progress=progress)
+
+    def _render(self, request: Message, progress: Progress) -> Message:
+        rendering = self._rendering(request, progress)
         reply = {"focal_mm": rendering.focal_mm, "notes": rendering.notes}
         if not (parts := rendering.parts):
             return Message("done", {**reply, "box": None})
         blocks = rendering.picture[parts.box.slices], rendering.mask[parts.box.slices], parts.warp, parts.fill
         return Message("done", {**reply, "box": parts.box}, tuple(map(to_pixels, blocks)))
+
+    def _render_patches(self, request: Message, progress: Progress) -> Message:
+        rendering = self._rendering(request, progress)
+        reply = {"focal_mm": rendering.focal_mm, "notes": rendering.notes}
+        if not (parts := rendering.parts):
+            return Message("done", {**reply, "box": None, "patches": 0, "checksums": {}})
+        following = tuple(patches(rendering.picture, rendering.mask, parts))
+        sent = {"box": parts.box, "patches": len(following), "checksums": checksums(rendering.picture, parts)}
+        return Message("done", {**reply, **sent}, following=following)
 
 
 def _blend(request: Message, progress: Progress) -> Message:

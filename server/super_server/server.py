@@ -161,10 +161,12 @@ class Server:
 
     def _send_replies(self) -> None:
         for future in [future for future in self._jobs if future.done()]:
-            self._send(self._jobs.pop(future).client, future.result())
+            client, reply = self._jobs.pop(future).client, future.result()
+            for message in (reply, *reply.following):
+                self._send(client, message)
 
     def _send(self, client: bytes, message: Message) -> bool:
-        """False if the client has gone or stopped reading."""
+        """False if the client has gone."""
         try:
             self._router.send_multipart([client, *encode(message)], zmq.DONTWAIT, copy=False)
         except zmq.ZMQError:
@@ -181,6 +183,7 @@ def _listen() -> Iterator[tuple["zmq.Socket[bytes]", "zmq.Socket[bytes]", Addres
         router.plain_server = True
         router.router_mandatory = True  # a send to a client that left fails, which cancels its job
         router.maxmsgsize = MAX_FRAME_BYTES
+        router.sndhwm = 0  # a large picture has more patches than ZeroMQ would queue
         router.linger = 500
         router.bind(f"tcp://{HOST}:*")
         port = int(router.getsockopt_string(zmq.LAST_ENDPOINT).rpartition(":")[2])

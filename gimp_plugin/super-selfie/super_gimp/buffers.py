@@ -1,8 +1,11 @@
 """Pixels into and out of GEGL buffers, in the image's own colour space and precision."""
 
+import io
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import pairwise
 
 from gi.repository import Babl, Gegl, Gimp
 
@@ -11,7 +14,6 @@ from super_link.messages import SAMPLE_BYTES
 from super_link.records import Box
 
 DISPLAY = "R'G'B'A u8"  # sRGB
-STRIP_BYTES = 1 << 23  # GEGL's binding counts bytes in 32 bits, and is fastest on pieces that fit its cache
 
 
 @dataclass(frozen=True)
@@ -60,20 +62,19 @@ def bounds(layer: Gimp.Layer) -> Box:
     return 0, 0, layer.get_width(), layer.get_height()
 
 
-def read_bytes(buffer: Gegl.Buffer, box: Box, form: Format) -> bytes:
-    return b"".join(buffer.get(strip, 1.0, form.name, Gegl.AbyssPolicy.NONE) for strip, _ in _strips(box, form))
+def read_bytes(drawable: Gimp.Drawable, box: Box, form: Format) -> bytes:
+    whole = io.BytesIO()  # grows in place, where joining the strips would hold them twice
+    whole.writelines(_read_strips(drawable, box, form.name))
+    return whole.getvalue()
 
 
-def read_pixels(buffer: Gegl.Buffer, box: Box, form: Format) -> Pixels:
-    return Pixels(box[2], box[3], form.channels, form.sample, read_bytes(buffer, box, form))
+def read_pixels(drawable: Gimp.Drawable, box: Box, form: Format) -> Pixels:
+    return Pixels(box[2], box[3], form.channels, form.sample, read_bytes(drawable, box, form))
 
 
-def checksum(layer: Gimp.Layer) -> int:
+def checksum(layer: Gimp.Layer, box: Box | None = None) -> int:
     """CRC-32 of its own samples."""
-    buffer, crc = layer.get_buffer(), 0
-    for strip, _ in _strips(bounds(layer), Format.native(layer)):
-        crc = zlib.crc32(buffer.get(strip, 1.0, None, Gegl.AbyssPolicy.NONE), crc)
-    return crc
+    return reduce(lambda crc, strip: zlib.crc32(strip, crc), _read_strips(layer, box or bounds(layer), None), 0)
 
 
 def sample_checksum(pixels: Pixels) -> int:
@@ -81,15 +82,17 @@ def sample_checksum(pixels: Pixels) -> int:
     return zlib.crc32(bytes(pixels.data[::997]))
 
 
-def write_bytes(buffer: Gegl.Buffer, box: Box, form: Format, data: bytes | memoryview) -> None:
-    for strip, part in _strips(box, form):
-        buffer.set(strip, form.name, bytes(data[part]))
-    buffer.flush()
+def write_bytes(get_buffer: Callable[[], Gegl.Buffer], box: Box, form: Format, data: bytes | memoryview) -> None:
+    name, row_bytes = form.name, box[2] * Babl.format_get_bytes_per_pixel(form.babl)
+    for strip in _strips(box):
+        buffer, start = get_buffer(), (strip.y - box[1]) * row_bytes
+        buffer.set(strip, name, bytes(data[start : start + strip.height * row_bytes]))
+        buffer.flush()
 
 
 def to_buffer(pixels: Pixels, form: Format) -> Gegl.Buffer:
     buffer = Gegl.Buffer.new(form.name, 0, 0, pixels.width, pixels.height)
-    write_bytes(buffer, (0, 0, pixels.width, pixels.height), form, pixels.data)
+    write_bytes(lambda: buffer, (0, 0, pixels.width, pixels.height), form, pixels.data)
     return buffer
 
 
@@ -101,11 +104,17 @@ def read_scaled(buffer: Gegl.Buffer, width: int, height: int, format_name: str, 
     return bytes(buffer.get(rectangle, scale, format_name, Gegl.AbyssPolicy.CLAMP))
 
 
-def _strips(box: Box, form: Format) -> Iterator[tuple[Gegl.Rectangle, slice]]:
-    """Bands of rows, and where each lies in the box's bytes."""
+def _read_strips(drawable: Gimp.Drawable, box: Box, format_name: str | None) -> Iterator[bytes]:
+    return (drawable.get_buffer().get(strip, 1.0, format_name, Gegl.AbyssPolicy.NONE) for strip in _strips(box))
+
+
+def _strips(box: Box) -> Iterator[Gegl.Rectangle]:
+    """The box, cut between rows of tiles.
+
+    A drawable's buffer keeps a copy of each tile that passes through it. With a new buffer for each strip, one strip's
+    memory serves the next; fresh memory costs more than the copying does.
+    """
     x, y, width, height = box
-    row_bytes = width * Babl.format_get_bytes_per_pixel(form.babl)
-    rows = max(1, STRIP_BYTES // row_bytes // Gimp.tile_height()) * Gimp.tile_height()
-    for top in range(0, height, rows):
-        bottom = min(top + rows, height)
-        yield Gegl.Rectangle.new(x, y + top, width, bottom - top), slice(top * row_bytes, bottom * row_bytes)
+    tile_px = Gimp.tile_height()
+    for top, bottom in pairwise(sorted({y, *range(y + -y % tile_px, y + height, tile_px), y + height})):
+        yield Gegl.Rectangle.new(x, top, width, bottom - top)

@@ -4,13 +4,13 @@ import uuid
 
 from gi.repository import Gimp
 
-from super_link import Result
-from super_link.records import Box
+from super_link import Patched
 
-from . import buffers, tags
+from . import tags
 from .again import is_replaceable
 from .errors import FilterError
 from .family import Family
+from .patching import make_layers
 from .recipe import Recipe, layer_name
 from .source import Source
 from .stack import all_layers, one_undo_step
@@ -18,49 +18,30 @@ from .stack import all_layers, one_undo_step
 MASK_OPACITY = 45.0
 
 
-def add_result(source: Source, result: Result, recipe: Recipe, earlier: Family | None) -> Gimp.Layer:
+def add_result(source: Source, result: Patched, recipe: Recipe, earlier: Family | None) -> Gimp.Layer:
     """Returns the picture's layer, which takes the place of an `earlier` edit or, if that has to stay, goes above it.
 
     All pixels are in place before the first layer joins the image.
     """
     if not source.layer.is_valid() or source.layer.is_indexed():
         raise FilterError("The layer was removed or made indexed while the filter ran; run the filter again.")
-    image, change, form = source.layer.get_image(), result.change, source.format
-    name, edit = layer_name(recipe), uuid.uuid4().hex
+    image, name, edit = source.layer.get_image(), layer_name(recipe), uuid.uuid4().hex
+    family, checksums = make_layers(source, result)
     focal_mm = result.focal_mm or tags.focal_mm_of(source.layer)
-    family: Family = {}
+    for role, layer in family.items():
+        layer.set_name(name if role == "result" else f"{role.title()}: {name}")
+        tags.Tag(role, edit, source.box[2:], result.box, focal_mm, recipe, checksums[role]).attach(layer)
 
-    def new_layer(role: str, label: str, box: Box, alpha: bool) -> Gimp.Layer:
-        kind = getattr(Gimp.ImageType, ("GRAY" if source.layer.is_gray() else "RGB") + "A" * alpha + "_IMAGE")
-        layer = family[role] = Gimp.Layer.new(image, label, box[2], box[3], kind, 100.0, Gimp.LayerMode.NORMAL)
-        layer.set_offsets(source.offsets[0] + box[0], source.offsets[1] + box[1])
-        return layer
-
-    picture = new_layer("result", name, source.box, form.alpha)
-    present = all_layers(image)
+    picture, mask, present = family["result"], family["mask"], all_layers(image)
     old = {role: layer for role, layer in (earlier or {}).items() if layer in present}
     model = old.get("result", source.layer)
     picture.set_opacity(model.get_opacity())
     if model.get_mode() != Gimp.LayerMode.PASS_THROUGH:
         picture.set_mode(model.get_mode())
-    _write_unchanged(picture, source, change.box if change else None)
-
-    mask = new_layer("mask", f"Mask: {name}", source.box, alpha=False)
-    mask.fill(Gimp.FillType.WHITE)
     mask.set_visible(False)
     # Once shown, it is a veil: black and white differ as much over dark hair as over a bright wall.
     mask.set_opacity(MASK_OPACITY)
     mask.set_composite_space(Gimp.LayerColorSpace.RGB_NON_LINEAR)
-
-    if change:
-        buffers.write_bytes(picture.get_buffer(), change.box, form.for_server, change.picture.data)
-        buffers.write_bytes(mask.get_buffer(), change.box, form.for_mask, change.mask.data)
-        for role, pixels in (("warp", change.warp), ("fill", change.fill)):
-            part = new_layer(role, f"{role.title()}: {name}", change.box, form.alpha)
-            buffers.write_bytes(part.get_buffer(), buffers.bounds(part), form.for_server, pixels.data)
-    for role, layer in family.items():
-        box = change.box if change else None
-        tags.Tag(role, edit, source.box[2:], box, focal_mm, recipe, buffers.checksum(layer)).attach(layer)
 
     if image.get_floating_sel():
         raise FilterError("A selection is floating; anchor it, then run the filter again.")
@@ -68,18 +49,11 @@ def add_result(source: Source, result: Result, recipe: Recipe, earlier: Family |
     siblings = [layer for layer in old.values() if layer.get_parent() == model.get_parent()]
     with one_undo_step(image):
         _insert(family, min([model, *siblings], key=present.index), f"Parts: {name}", old if replaced else {})
+        if result.box:
+            x, y, width, height = result.box
+            family["warp"].resize(width, height, -x, -y)  # GIMP crops only a layer that is in an image
         image.set_selected_layers([picture])
     return picture
-
-
-def _write_unchanged(picture: Gimp.Layer, source: Source, changed: Box | None) -> None:
-    """The source's pixels, less any rows that the change replaces whole."""
-    _, _, width, height = source.box
-    top, bottom = (changed[1], changed[1] + changed[3]) if changed and changed[2] == width else (0, 0)
-    original, row_bytes = memoryview(source.original), len(source.original) // height
-    for start, stop in ((0, top), (bottom, height)):
-        rows = original[start * row_bytes : stop * row_bytes]
-        buffers.write_bytes(picture.get_buffer(), (0, start, width, stop - start), source.format, rows)
 
 
 def _insert(family: Family, below: Gimp.Layer, parts_name: str, replaced: Family) -> None:

@@ -74,12 +74,17 @@ def _edit(run: Run) -> "Gimp.Layer | None":
         chosen, earlier = answer
     else:
         return None
+    return apply(run, chosen, earlier)
+
+
+def apply(run: Run, chosen: Settings, earlier: Family | None) -> Gimp.Layer:
+    """All that follows OK in the dialog."""
     Gimp.progress_init("Finding the face")
     subject = chosen.subject()
     analysis = run.session.analyse(subject, _show_progress)
-    result = run.session.render(subject, chosen.edit(), _show_progress)
-    _show_progress(1.0, "Adding the layers")
-    layer = add_result(chosen.source, result, chosen.recipe(analysis), earlier)
+    with run.session.render_patches(subject, chosen.edit(), _show_progress) as result:
+        _show_progress(1.0, "Adding the layers")
+        layer = add_result(chosen.source, result, chosen.recipe(analysis), earlier)
     notes = dict.fromkeys((*analysis.notes, *result.notes))
     if notes and run.mode != Gimp.RunMode.INTERACTIVE:  # the dialog has shown them
         Gimp.message("\n".join(notes))

@@ -57,9 +57,11 @@ def _nothing_selected(image: Gimp.Image) -> Iterator[None]:
 
 def _replace(layer: Gimp.Layer, box: Box, form: Format, pixels: Pixels) -> None:
     """Write through the shadow buffer, the only way that can be undone."""
-    whole, shadow = Gegl.Rectangle.new(*buffers.bounds(layer)), layer.get_shadow_buffer()
-    layer.get_buffer().copy(whole, Gegl.AbyssPolicy.NONE, shadow, whole)
-    buffers.write_bytes(shadow, box, form, pixels.data)
+    if box != buffers.bounds(layer):
+        whole, shadow = Gegl.Rectangle.new(*buffers.bounds(layer)), layer.get_shadow_buffer()
+        layer.get_buffer().copy(whole, Gegl.AbyssPolicy.NONE, shadow, whole)
+        shadow.flush()
+    buffers.write_bytes(layer.get_shadow_buffer, box, form, pixels.data)
     layer.merge_shadow(True)
     layer.update(*box)
     layer.free_shadow()

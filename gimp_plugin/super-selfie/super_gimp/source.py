@@ -57,9 +57,9 @@ def read_source(layer: Gimp.Layer) -> Source:
         overlaps, *selection = seen.mask_intersect()
         if not overlaps:
             raise FilterError(f"The selection misses “{layer.get_name()}”; select a face on it, or nothing.")
-        original = buffers.read_bytes(seen.get_buffer(), box, form)
+        original = buffers.read_bytes(seen, box, form)
         sent = form.for_server
-        data = original if sent.sample == form.sample else buffers.read_bytes(seen.get_buffer(), box, sent)
+        data = original if sent.sample == form.sample else buffers.read_bytes(seen, box, sent)
         picture = _picture(layer, Pixels(box[2], box[3], sent.channels, sent.sample, data), sent)
         part = None if tuple(selection) == box else tuple(selection)
         return Source(layer, form, original, picture, tuple(seen.get_offsets()[1:]), part)
@@ -70,7 +70,7 @@ def read_reference(drawable: Gimp.Drawable, source: Source) -> Picture:
     layer = layer_of(drawable)
     with as_seen(layer) as seen:
         form = replace(source.format.for_server, alpha=seen.has_alpha())
-        return _picture(layer, buffers.read_pixels(seen.get_buffer(), buffers.bounds(seen), form), form)
+        return _picture(layer, buffers.read_pixels(seen, buffers.bounds(seen), form), form)
 
 
 def read_reference_file(path: Path, source: Source) -> Picture:
@@ -113,10 +113,10 @@ def _darkened(grey: bytes, alpha: bytes) -> bytes:
 def read_as_seen(drawable: Gimp.Drawable, box: Box, form: Format) -> Pixels:
     """With a layer's filters: a blur of a mask is non-destructive by default, and may enlarge it."""
     if not drawable.is_layer():
-        return buffers.read_pixels(drawable.get_buffer(), box, form)
+        return buffers.read_pixels(drawable, box, form)
     with as_seen(drawable) as seen:
         (_, x, y), (_, seen_x, seen_y) = drawable.get_offsets(), seen.get_offsets()
-        return buffers.read_pixels(seen.get_buffer(), (box[0] + x - seen_x, box[1] + y - seen_y, *box[2:]), form)
+        return buffers.read_pixels(seen, (box[0] + x - seen_x, box[1] + y - seen_y, *box[2:]), form)
 
 
 @contextmanager

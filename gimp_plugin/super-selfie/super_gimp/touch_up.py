@@ -64,7 +64,7 @@ def _add_layers(family: Family, box: Box) -> Gimp.Layer:
     # The server mixes the stored samples; GIMP would mix linear light.
     live.set_composite_space(Gimp.LayerColorSpace.RGB_NON_LINEAR if form.curve else Gimp.LayerColorSpace.RGB_LINEAR)
     live.add_mask(live.create_mask(Gimp.AddMaskType.WHITE))
-    buffers.write_bytes(live.get_mask().get_buffer(), buffers.bounds(live), _mask_format(live), levels.data)
+    buffers.write_bytes(live.get_mask().get_buffer, buffers.bounds(live), _mask_format(live), levels.data)
     live.get_mask().update(*buffers.bounds(live))
     mask.set_visible(False)
     mask.set_lock_content(True)  # one mask at a time: re-blending writes the painted one into this
