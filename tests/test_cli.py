@@ -12,6 +12,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import ExifTags, Image
 
+from super_server import plugin
 from super_server.cli import commands
 from super_server.files import read_photo
 
@@ -316,6 +317,24 @@ def test_install_plugin_doctor_and_removal(monkeypatch, tmp_path):
     assert str(entry.parent) in call("install-plugin").stdout and os.access(entry, os.X_OK)
     assert str(entry.parent) in call("install-plugin", "--remove").stdout and not entry.parent.exists()
     assert "install-plugin" in call("doctor", status=1).stdout
+
+
+@pytest.mark.parametrize("words", ["rotate me.png -o out.png --yaw 9", "doctor"])
+def test_a_command_that_has_to_compile_says_so_before_the_wait(monkeypatch, tmp_path, words):
+    monkeypatch.setenv("GIMP3_DIRECTORY", str(tmp_path))
+    plugin.install()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    with subprocess.Popen([COMMAND, *words.split()], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        said = process.stderr.readline()
+        process.kill()
+    plugin.uninstall()  # stops the doctor's server
+    assert said.startswith(b"Compiling") and "out.png" not in files()
+
+
+def test_install_plugin_names_a_library_that_cannot_load(monkeypatch, tmp_path):
+    monkeypatch.setenv("GIMP3_DIRECTORY", str(tmp_path))
+    monkeypatch.setattr("super_selfie.warm_up", lambda: __import__("libGL"))
+    assert "libGL" in call("install-plugin", status=1).stderr and (tmp_path / "plug-ins/super-selfie").is_dir()
 
 
 def test_models_names_the_folder_and_the_terms(monkeypatch, tmp_path):

@@ -240,6 +240,16 @@ def test_a_server_killed_in_a_job_is_replaced_once(folder, subject):
         assert len(killed) == 3
 
 
+def test_a_server_that_has_to_compile_says_so_in_its_progress(folder, subject, monkeypatch):
+    def progress(share, stage):
+        if "Compiling" in stage:
+            raise KeyboardInterrupt
+
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(folder / "kernels"))
+    with closing(Session(folder)) as session, pytest.raises(KeyboardInterrupt):
+        session.render(subject, TURN, progress)
+
+
 def test_a_frozen_server_is_named_instead_of_waited_for(folder, monkeypatch):
     with closing(Session(folder)) as session:
         monkeypatch.setattr(connection, "SILENCE_S", 0.5)

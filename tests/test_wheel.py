@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 from hatchling.builders.wheel import WheelBuilder
+from matplotlib.cbook import get_sample_data
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = ["super/super_selfie", "server/super_server", "server/super_link", "gimp_plugin/super-selfie/super_gimp"]
@@ -33,10 +34,17 @@ def test_it_carries_every_file_of_every_package(unpacked):
     assert list(unpacked.rglob("*.npz")) and list(unpacked.glob("*.dist-info/licenses/CREDITS.md"))
 
 
-def test_it_installs_the_plug_in_without_the_checkout(unpacked, tmp_path):
+def test_it_installs_the_plug_in_without_the_checkout_and_leaves_nothing_to_compile(unpacked, tmp_path):
     # Without `site`, the editable install's path to the checkout is not read.
     environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(unpacked), *site.getsitepackages()])}
-    words = [sys.executable, "-S", "-c", "from super_server.cli import main; main()", "install-plugin"]
-    subprocess.run(words, cwd=tmp_path, env=environment | {"GIMP3_DIRECTORY": str(tmp_path)}, check=True)
+    environment |= {"GIMP3_DIRECTORY": str(tmp_path), "NUMBA_CACHE_DIR": str(tmp_path / "kernels")}
+
+    def said_by(*words):
+        command = [sys.executable, "-S", "-c", "from super_server.cli import main; main()", *words]
+        return subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True).stderr
+
+    assert said_by("install-plugin").count(b"Compiling") == 1
     plugin = tmp_path / "plug-ins" / "super-selfie"
     assert os.access(plugin / "super-selfie.py", os.X_OK) and (plugin / "super_link" / "zmtp.py").is_file()
+    portrait = get_sample_data("grace_hopper.jpg", asfileobj=False)
+    assert said_by("rotate", portrait, "-o", "out.jpg", "--yaw=10", "--from=30", "--to=150") == b""

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from super_link import LinkError, Session, launcher
 from super_link.address import server_folder
+from super_link.connection import Progress, silent
 from super_selfie.eg3d import status
 
 from .plugin import ENTRY, NAME, NO_PROFILE, NO_PROFILE_CURE, plugin_files, plugin_folder
@@ -26,7 +27,7 @@ class Finding:
     cure: str | None = None
 
 
-def examine() -> Iterator[Finding]:
+def examine(progress: Progress = silent) -> Iterator[Finding]:
     if missing := missing_parts():
         yield from (Finding(f"{cause}.", _sentence(cure)) for cause, cure in missing)
         return
@@ -36,7 +37,7 @@ def examine() -> Iterator[Finding]:
     for profile in profiles:
         yield _plugin_fault(profile) or _registration(profile)
         if plugin_folder(profile).is_dir():
-            yield _server(server_folder(profile))
+            yield _server(server_folder(profile), progress)
     if (Path.home() / FLATPAK_FOLDER).is_dir() and Path(sys.base_prefix).is_relative_to("/usr"):
         yield Finding(
             "Flatpak's GIMP cannot start the server, because its sandbox hides the system's Python.",
@@ -87,12 +88,12 @@ def _registration(profile: Path) -> Finding:
     return Finding(f"The plug-in is installed in {folder}; GIMP loads it at its next start.")
 
 
-def _server(folder: Path) -> Finding:
+def _server(folder: Path, progress: Progress) -> Finding:
     """Reach the server as the plug-in does, and leave it as it was."""
     was_running = launcher.is_running(folder)
     try:
         with closing(Session(folder)) as session:
-            session.warm_up()
+            session.warm_up(progress)
     except LinkError as error:
         return _explain(str(error), folder)
     finally:

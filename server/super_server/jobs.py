@@ -15,6 +15,7 @@ from super_selfie.edit import Edit
 from super_selfie.photo import MAX_SIDE_PX, Box, Photo
 from super_selfie.records import Rendering
 
+from . import compiling
 from .arrays import to_array, to_pixels
 from .patches import checksums, patches
 from .recent import Kept, Recent
@@ -74,7 +75,8 @@ class Jobs:
     def handle(self, request: Message, progress: Progress) -> Message:
         if request.kind not in self._handlers:
             raise MalformedError(f"A job must be one of {', '.join(self._handlers)}.")
-        return self._handlers[request.kind](request, progress)
+        with compiling.as_stage(progress) as report:
+            return self._handlers[request.kind](request, report)
 
     def _analyse(self, request: Message, progress: Progress) -> Message:
         fields = _parse(request.fields, AnalyseFields)

@@ -4,18 +4,20 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import click
 
+import super_selfie
 from super_link.errors import LinkError
 from super_selfie import edit as limits
 from super_selfie.edit import Edit
 from super_selfie.eg3d import configure_torch
 from super_selfie.errors import SelfieError
 
-from .. import system
+from .. import compiling, system
 from .request import Lens, Request
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -199,7 +201,7 @@ def serve() -> None:
 @commands.command()
 @click.option("--remove", is_flag=True, help="Take the plug-in out instead.")
 def install_plugin(remove: bool) -> None:
-    """Put the plug-in into each GIMP 3 profile.
+    """Put the plug-in into each GIMP 3 profile, and compile the renderer.
 
     GIMP3_DIRECTORY names one profile instead.
     """
@@ -211,7 +213,23 @@ def install_plugin(remove: bool) -> None:
         )
     else:
         click.echo("\n".join(f"Installed {folder}" for folder in plugin.install()))
+        _compile()
         click.echo("Restart GIMP; the filters are under Filters > SUPER Selfie.")
+
+
+def _say_compiling() -> None:
+    click.echo(f"{compiling.STAGE}.", err=True)
+
+
+def _compile() -> None:
+    """Now, so that no edit has to wait for it."""
+    try:
+        with compiling.announced(_say_compiling):
+            super_selfie.warm_up()
+    except ImportError as error:
+        raise SelfieError(
+            system.complaint() or f"The library cannot load ({error}); run `super-selfie doctor`."
+        ) from error
 
 
 @commands.command()
@@ -219,8 +237,8 @@ def doctor() -> None:
     """Find why a menu entry is missing or the server is unreachable."""
     from ..doctor import examine
 
-    healthy = True
-    for finding in examine():
+    healthy, say_once = True, cache(_say_compiling)
+    for finding in examine(lambda share, stage: say_once() if stage == compiling.STAGE else None):
         click.echo(f"PROBLEM  {finding.text}\n         {finding.cure}" if finding.cure else f"ok       {finding.text}")
         healthy = healthy and not finding.cure
     if not healthy:
@@ -243,6 +261,9 @@ def models(wanted: str | None) -> None:
 
 def main() -> None:
     configure_torch()
+    with suppress(AttributeError, OSError):  # there is none
+        # The library silences descriptor 2 while it loads a model, and another thread may have news just then.
+        sys.stderr = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, encoding=sys.stderr.encoding)
     for name in ("stdout", "stderr"):
         stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115 - there is none after `>&-`
         stream.reconfigure(errors="backslashreplace")  # any file name, on any terminal

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -20,7 +21,7 @@ from super_selfie.photo import Array, Box, Photo
 from super_selfie.progress import Progress
 from super_selfie.records import FaceInfo, Rendering
 
-from .. import system
+from .. import compiling, system
 from ..files import PhotoFile, encode, losses, read_mask, read_photo
 from ..files.inputs import shown
 from ..files.outputs import FORMATS, Task, write_outputs, write_sheet
@@ -71,6 +72,12 @@ def _report(text: str, stream: TextIO) -> None:
         tqdm.write(text, file=stream)
 
 
+@cache
+def _say_compiling() -> None:
+    with suppress(OSError):
+        tqdm.write(f"{compiling.STAGE}.", file=sys.stderr, nolock=True)  # on any thread, so without tqdm's lock
+
+
 @contextmanager
 def _about(path: Path) -> Iterator[None]:
     """Turns any failure into one sentence that names the file."""
@@ -93,7 +100,8 @@ def faces_in(path: Path, lens: Lens) -> tuple[FaceInfo, ...]:
     _load_library_meanwhile()
     with _about(path):
         photo = read_photo(path).photo
-        return super_selfie.inspect(photo, from_cm=lens.from_cm, focal_mm=lens.focal_mm)
+        with compiling.announced(_say_compiling):
+            return super_selfie.inspect(photo, from_cm=lens.from_cm, focal_mm=lens.focal_mm)
 
 
 def _edit(
@@ -184,7 +192,8 @@ class _Batch:
                 with _about(task.photo):
                     progress(0, "Reading")
                     file = decoding.result()
-                    edited = _edit(self.request, file.photo, self.references, self.still, progress)
+                    with compiling.announced(_say_compiling):
+                        edited = _edit(self.request, file.photo, self.references, self.still, progress)
             finally:
                 self.finish_saving()  # keeps the reports in order
             self.saving = task, self.pool.submit(_save, task, file, edited, self.request.is_batch, self.sheet)
