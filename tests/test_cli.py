@@ -4,6 +4,10 @@ import json
 import os
 import subprocess
 import sys
+import threading
+import time
+import weakref
+from concurrent.futures import CancelledError
 from pathlib import Path
 
 import cv2
@@ -12,6 +16,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import ExifTags, Image
 
+import super_selfie
 from super_server import plugin
 from super_server.cli import commands
 from super_server.files import read_photo
@@ -149,6 +154,46 @@ def test_bad_files_do_not_stop_a_batch():
     assert "5 photos: 2 edited, 1 unchanged, 2 failed." in result.stdout
     assert faces("wall.jpg") == []
     assert "No face" in call("rotate", "wall.jpg", "-o", "alone.jpg", status=1).stderr
+
+
+def test_the_next_photo_is_analysed_during_a_render_and_an_interrupt_ends_both(monkeypatch):
+    first, second_began, second_cancelled = [super_selfie.analyse], threading.Event(), threading.Event()
+
+    def analyse(photo, progress, **options):
+        if first:
+            return first.pop()(photo, **options)
+        second_began.set()
+        try:
+            for _ in range(3000):
+                progress(0.5, "Busy")
+                time.sleep(0.01)
+        except CancelledError:
+            second_cancelled.set()
+            raise
+
+    def render(*_, **__):
+        assert second_began.wait(30)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("super_selfie.analyse", analyse)
+    monkeypatch.setattr("super_selfie.render", render)
+    assert "Aborted" in call("rotate", "me.png", "me.png", "-o", "out", "--yaw", "5", status=1).stderr
+    assert second_cancelled.wait(30) and files() == {"me.png"}
+
+
+@pytest.mark.parametrize(("face", "status"), [("1", 0), ("3", 1)], ids=["edited", "failed"])
+def test_a_batch_lets_go_of_the_photos_behind_it(monkeypatch, face, status):
+    read, held = [], []
+
+    def watched(path):
+        held.append(sum(photo() is not None for photo in read))
+        file = read_photo(path)
+        read.append(weakref.ref(file.photo.pixels))
+        return file
+
+    monkeypatch.setattr("super_server.cli.stages.read_photo", watched)
+    call("rotate", *["me.png"] * 6, "-o", "out", "--yaw", "5", "--face", face, status=status)
+    assert len(held) == 6 and max(held) <= 3
 
 
 @pytest.fixture

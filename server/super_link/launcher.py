@@ -31,6 +31,8 @@ GIMP_VARIABLES = ("PYTHON", "LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_", "XDG_CACHE
 RECORDED_FOLDERS = ("SUPER_SELFIE_MODELS", "XDG_CACHE_HOME", "XDG_DATA_HOME", "HF_HOME")
 # With glibc's usual heap for each thread, one worker cannot reuse the large blocks that another has freed.
 ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
+# OpenBLAS's threads would spin for a tenth of a second after each call, on the cores that our kernels need.
+NO_SPINNING = {"OPENBLAS_THREAD_TIMEOUT": "4"}
 
 
 @dataclass(frozen=True)
@@ -161,7 +163,7 @@ def _spawn(launch: Launch, folder: Path) -> "subprocess.Popen[bytes]":
             process = subprocess.Popen(
                 [launch.python, "-X", "utf8", "-m", "super_server.server", str(folder.absolute())],
                 cwd=folder,
-                env={**ONE_HEAP, **launch.environment, **inherited, **_absolute_folders(inherited)},
+                env={**ONE_HEAP, **NO_SPINNING, **launch.environment, **inherited, **_absolute_folders(inherited)},
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,

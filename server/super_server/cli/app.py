@@ -14,10 +14,10 @@ import super_selfie
 from super_link.errors import LinkError
 from super_selfie import edit as limits
 from super_selfie.edit import Edit
-from super_selfie.eg3d import configure_torch
 from super_selfie.errors import SelfieError
 
 from .. import compiling, system
+from . import process
 from .request import Lens, Request
 
 Command = TypeVar("Command", bound=Callable[..., None])
@@ -108,10 +108,11 @@ def edit_options(command: Command) -> Command:
 def _edit(edit: Edit, from_cm: float | None, focal_mm: float | None, **options: Any) -> None:
     request = Request(edit, Lens(from_cm, focal_mm), **options)
     tasks = request.tasks()
-    from .batch import run
+    with process.few_collections():
+        from .batch import run
 
-    if not run(request, tasks):
-        raise SystemExit(1)
+        if not run(request, tasks):
+            raise SystemExit(1)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -183,8 +184,8 @@ def rotate(
 def inspect(photo: Path, from_cm: float | None, focal_mm: float | None, as_json: bool) -> None:
     """List the faces with their poses and distances."""
     lens = Lens(from_cm, focal_mm)
-    from .batch import faces_in
     from .report import faces_as_json, faces_as_text
+    from .stages import faces_in
 
     faces = faces_in(photo, lens)
     click.echo(faces_as_json(faces) if as_json else faces_as_text(faces))
@@ -260,14 +261,8 @@ def models(wanted: str | None) -> None:
 
 
 def main() -> None:
-    configure_torch()
-    with suppress(AttributeError, OSError):  # there is none
-        # The library silences descriptor 2 while it loads a model, and another thread may have news just then.
-        sys.stderr = os.fdopen(os.dup(sys.stderr.fileno()), "w", buffering=1, encoding=sys.stderr.encoding)
-    for name in ("stdout", "stderr"):
-        stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115 - there is none after `>&-`
-        stream.reconfigure(errors="backslashreplace")  # any file name, on any terminal
-        setattr(sys, name, stream)
+    process.tune()
+    process.open_streams()
     try:
         commands(prog_name="super-selfie")
     except SystemExit as ending:
