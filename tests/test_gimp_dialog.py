@@ -210,8 +210,14 @@ def test_a_saved_edit_opens_again_and_is_replaced_in_one_undo_step(gimp, user, p
     )
     assert result.get_name() == "Undistorted (60 %, 40 to 150 cm, face 2) Us"
     assert [layer in old for layer in gimp.layers(image)] == [False] * 5 + [True]
+    new, warp = gimp.layers(image), gimp.read(gimp.edited(image).warp)
     user.in_gimp("ctrl+z")
     wait_for(lambda: gimp.layers(image) == old, "the earlier edit to come back")
+    user.in_gimp("ctrl+y")
+    wait_for(lambda: gimp.layers(image) == new, "the new edit to come back")
+    assert warp.shape != pair.shape and np.array_equal(gimp.read(gimp.edited(image).warp), warp)
+    user.in_gimp("ctrl+z")
+    wait_for(lambda: gimp.layers(image) == old, "the earlier edit to come back again")
 
     user.open(ROTATE)  # either filter opens it, and keeps what the other has set
     user.type_into("t", 10)

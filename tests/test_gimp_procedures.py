@@ -248,19 +248,23 @@ def test_the_result_lines_up_with_a_layer_of_any_size_and_place(gimp, portrait, 
     assert np.array_equal(gimp.read(gimp.run(REBLEND, mask)), turned.picture)
 
 
-def test_a_change_that_lies_across_tiles_in_the_middle_of_a_layer_arrives_whole(gimp, by_library, portrait):
+def test_a_change_that_lies_across_tiles_arrives_whole_even_in_a_locked_group(gimp, by_library, portrait):
     pixels = np.pad(portrait, ((333, 0), (411, 390), (0, 0)), "edge")
     expected = by_library(Photo(pixels), Edit(yaw_deg=YAW))
     x, y, width, _ = expected.parts.box
     assert x % 128 and y % 128 and x + width < pixels.shape[1]
-    source = gimp.photo(pixels)
+    image = gimp.image(900, 900)
+    image.insert_layer(album := gimp.Gimp.GroupLayer.new(image, "Album"), None, 0)
+    source = gimp.layer(image, pixels, album)
     source.set_offsets(-7, 20)
+    album.set_lock_content(True)  # its layers can be neither cropped nor moved
+    album.set_lock_position(True)
     result, mask, warp, fill = gimp.edited(gimp.run(ROTATE, source, yaw=YAW).get_image())
     assert np.array_equal(gimp.read(result), expected.picture)
     assert np.array_equal(gimp.read(mask)[..., 0], expected.mask)
     assert np.array_equal(gimp.read(warp), expected.parts.warp) and np.array_equal(gimp.read(fill), expected.parts.fill)
     assert warp.get_offsets()[1:] == fill.get_offsets()[1:] == [x - 7, y + 20]
-    assert_checksums_hold(gimp, source.get_image())
+    assert_checksums_hold(gimp, image)
 
 
 def add_invert_filter(gimp, layer):

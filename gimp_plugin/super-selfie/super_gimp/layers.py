@@ -5,6 +5,7 @@ import uuid
 from gi.repository import Gimp
 
 from super_link import Patched
+from super_link.records import Box
 
 from . import tags
 from .again import is_replaceable
@@ -49,9 +50,8 @@ def add_result(source: Source, result: Patched, recipe: Recipe, earlier: Family 
     siblings = [layer for layer in old.values() if layer.get_parent() == model.get_parent()]
     with one_undo_step(image):
         _insert(family, min([model, *siblings], key=present.index), f"Parts: {name}", old if replaced else {})
-        if result.box:
-            x, y, width, height = result.box
-            family["warp"].resize(width, height, -x, -y)  # GIMP crops only a layer that is in an image
+        if result.box and result.box != source.box:
+            _crop(family["warp"], result.box)
         image.set_selected_layers([picture])
     return picture
 
@@ -72,6 +72,15 @@ def _insert(family: Family, below: Gimp.Layer, parts_name: str, replaced: Family
     image.insert_layer(family["result"], parent, position + 1)
     if "warp" in family:
         group.set_expanded(False)
+
+
+def _crop(layer: Gimp.Layer, box: Box) -> None:
+    """GIMP crops only a layer that is in an image, and in no locked group."""
+    image, group, (x, y, width, height) = layer.get_image(), layer.get_parent(), box
+    position = image.get_item_position(layer)
+    image.reorder_item(layer, None, 0)
+    layer.resize(width, height, -x, -y)
+    image.reorder_item(layer, group, position)
 
 
 def _remove(family: Family, kept_group: "Gimp.GroupLayer | None") -> None:
