@@ -4,6 +4,10 @@ import json
 import os
 import subprocess
 import sys
+import threading
+import time
+import weakref
+from concurrent.futures import CancelledError
 from pathlib import Path
 
 import cv2
@@ -12,6 +16,8 @@ import pytest
 from click.testing import CliRunner
 from PIL import ExifTags, Image
 
+import super_selfie
+from super_server import plugin
 from super_server.cli import commands
 from super_server.files import read_photo
 
@@ -150,6 +156,46 @@ def test_bad_files_do_not_stop_a_batch():
     assert "No face" in call("rotate", "wall.jpg", "-o", "alone.jpg", status=1).stderr
 
 
+def test_the_next_photo_is_analysed_during_a_render_and_an_interrupt_ends_both(monkeypatch):
+    first, second_began, second_cancelled = [super_selfie.analyse], threading.Event(), threading.Event()
+
+    def analyse(photo, progress, **options):
+        if first:
+            return first.pop()(photo, **options)
+        second_began.set()
+        try:
+            for _ in range(3000):
+                progress(0.5, "Busy")
+                time.sleep(0.01)
+        except CancelledError:
+            second_cancelled.set()
+            raise
+
+    def render(*_, **__):
+        assert second_began.wait(30)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("super_selfie.analyse", analyse)
+    monkeypatch.setattr("super_selfie.render", render)
+    assert "Aborted" in call("rotate", "me.png", "me.png", "-o", "out", "--yaw", "5", status=1).stderr
+    assert second_cancelled.wait(30) and files() == {"me.png"}
+
+
+@pytest.mark.parametrize(("face", "status"), [("1", 0), ("3", 1)], ids=["edited", "failed"])
+def test_a_batch_lets_go_of_the_photos_behind_it(monkeypatch, face, status):
+    read, held = [], []
+
+    def watched(path):
+        held.append(sum(photo() is not None for photo in read))
+        file = read_photo(path)
+        read.append(weakref.ref(file.photo.pixels))
+        return file
+
+    monkeypatch.setattr("super_server.cli.stages.read_photo", watched)
+    call("rotate", *["me.png"] * 6, "-o", "out", "--yaw", "5", "--face", face, status=status)
+    assert len(held) == 6 and max(held) <= 3
+
+
 @pytest.fixture
 def trip(portrait_pixels):
     """A folder with a near face, two far ones, no face, and what is not a photo."""
@@ -213,7 +259,7 @@ def test_no_photo_is_replaced_unasked_and_a_command_can_be_run_again(monkeypatch
     Image.new("RGB", (30, 30), "teal").save("B/me.png")
     original = Path("B/me.png").read_bytes()
     with monkeypatch.context() as patch:
-        patch.setattr("super_server.cli_edit.run", lambda *_: pytest.fail("the work began"))
+        patch.setattr("super_server.cli.batch.run", lambda *_: pytest.fail("the work began"))
         assert "--overwrite" in call("undistort", "me.png", "-o", "B", status=1).stderr
         assert "for the mask" in call("undistort", "--mask", "B/me.png", "me.png", "-o", "out/", status=1).stderr
     assert files() == {"me.png", "B/me.png"} and Path("B/me.png").read_bytes() == original
@@ -316,6 +362,24 @@ def test_install_plugin_doctor_and_removal(monkeypatch, tmp_path):
     assert str(entry.parent) in call("install-plugin").stdout and os.access(entry, os.X_OK)
     assert str(entry.parent) in call("install-plugin", "--remove").stdout and not entry.parent.exists()
     assert "install-plugin" in call("doctor", status=1).stdout
+
+
+@pytest.mark.parametrize("words", ["rotate me.png -o out.png --yaw 9", "doctor"])
+def test_a_command_that_has_to_compile_says_so_before_the_wait(monkeypatch, tmp_path, words):
+    monkeypatch.setenv("GIMP3_DIRECTORY", str(tmp_path))
+    plugin.install()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+    with subprocess.Popen([COMMAND, *words.split()], stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        said = process.stderr.readline()
+        process.kill()
+    plugin.uninstall()  # stops the doctor's server
+    assert said.startswith(b"Compiling") and "out.png" not in files()
+
+
+def test_install_plugin_names_a_library_that_cannot_load(monkeypatch, tmp_path):
+    monkeypatch.setenv("GIMP3_DIRECTORY", str(tmp_path))
+    monkeypatch.setattr("super_selfie.warm_up", lambda: __import__("libGL"))
+    assert "libGL" in call("install-plugin", status=1).stderr and (tmp_path / "plug-ins/super-selfie").is_dir()
 
 
 def test_models_names_the_folder_and_the_terms(monkeypatch, tmp_path):

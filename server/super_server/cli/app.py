@@ -4,19 +4,21 @@ import os
 import sys
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 import click
 
+import super_selfie
 from super_link.errors import LinkError
 from super_selfie import edit as limits
 from super_selfie.edit import Edit
-from super_selfie.eg3d import configure_torch
 from super_selfie.errors import SelfieError
 
-from . import system
-from .cli_request import Lens, Request
+from .. import compiling, system
+from . import process
+from .request import Lens, Request
 
 Command = TypeVar("Command", bound=Callable[..., None])
 # Files are checked when they are read, so that a bad one does not stop the others.
@@ -106,10 +108,11 @@ def edit_options(command: Command) -> Command:
 def _edit(edit: Edit, from_cm: float | None, focal_mm: float | None, **options: Any) -> None:
     request = Request(edit, Lens(from_cm, focal_mm), **options)
     tasks = request.tasks()
-    from .cli_edit import run
+    with process.few_collections():
+        from .batch import run
 
-    if not run(request, tasks):
-        raise SystemExit(1)
+        if not run(request, tasks):
+            raise SystemExit(1)
 
 
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -181,8 +184,8 @@ def rotate(
 def inspect(photo: Path, from_cm: float | None, focal_mm: float | None, as_json: bool) -> None:
     """List the faces with their poses and distances."""
     lens = Lens(from_cm, focal_mm)
-    from .cli_edit import faces_in
-    from .cli_report import faces_as_json, faces_as_text
+    from .report import faces_as_json, faces_as_text
+    from .stages import faces_in
 
     faces = faces_in(photo, lens)
     click.echo(faces_as_json(faces) if as_json else faces_as_text(faces))
@@ -191,7 +194,7 @@ def inspect(photo: Path, from_cm: float | None, focal_mm: float | None, as_json:
 @commands.command()
 def serve() -> None:
     """Run the server by hand, for a GIMP that cannot start it."""
-    from . import server
+    from .. import server
 
     server.serve(ready=click.echo)
 
@@ -199,11 +202,11 @@ def serve() -> None:
 @commands.command()
 @click.option("--remove", is_flag=True, help="Take the plug-in out instead.")
 def install_plugin(remove: bool) -> None:
-    """Put the plug-in into each GIMP 3 profile.
+    """Put the plug-in into each GIMP 3 profile, and compile the renderer.
 
     GIMP3_DIRECTORY names one profile instead.
     """
-    from . import plugin
+    from .. import plugin
 
     if remove:
         click.echo(
@@ -211,16 +214,32 @@ def install_plugin(remove: bool) -> None:
         )
     else:
         click.echo("\n".join(f"Installed {folder}" for folder in plugin.install()))
+        _compile()
         click.echo("Restart GIMP; the filters are under Filters > SUPER Selfie.")
+
+
+def _say_compiling() -> None:
+    click.echo(f"{compiling.STAGE}.", err=True)
+
+
+def _compile() -> None:
+    """Now, so that no edit has to wait for it."""
+    try:
+        with compiling.announced(_say_compiling):
+            super_selfie.warm_up()
+    except ImportError as error:
+        raise SelfieError(
+            system.complaint() or f"The library cannot load ({error}); run `super-selfie doctor`."
+        ) from error
 
 
 @commands.command()
 def doctor() -> None:
     """Find why a menu entry is missing or the server is unreachable."""
-    from .doctor import examine
+    from ..doctor import examine
 
-    healthy = True
-    for finding in examine():
+    healthy, say_once = True, cache(_say_compiling)
+    for finding in examine(lambda share, stage: say_once() if stage == compiling.STAGE else None):
         click.echo(f"PROBLEM  {finding.text}\n         {finding.cure}" if finding.cure else f"ok       {finding.text}")
         healthy = healthy and not finding.cure
     if not healthy:
@@ -242,11 +261,8 @@ def models(wanted: str | None) -> None:
 
 
 def main() -> None:
-    configure_torch()
-    for name in ("stdout", "stderr"):
-        stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115 - there is none after `>&-`
-        stream.reconfigure(errors="backslashreplace")  # any file name, on any terminal
-        setattr(sys, name, stream)
+    process.tune()
+    process.open_streams()
     try:
         commands(prog_name="super-selfie")
     except SystemExit as ending:
