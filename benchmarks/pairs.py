@@ -15,7 +15,7 @@ import super_selfie
 from super_selfie import Edit, Photo, SelfieError
 from super_selfie.photo import Array, resize
 from super_server.files import encode, read_photo
-from super_server.files_outputs import plan, write_files
+from super_server.files.outputs import plan, write_files
 
 from .pairs_geometry import Shot, landmark_warp, moved_landmarks
 from .pairs_metrics import METRICS, Scorer

@@ -21,7 +21,7 @@ EAR_CM = 9.0  # behind the eyes
 IN_FRONT_CM = -0.9  # of glasses: between their own depth and that of the eyes, which are seen through them
 # The side of the face is flat, so its contour is deeper than the last pixel to show it: heights, and by how much.
 CONTOUR_CM = ((1, 4, 7), (2.6, 1.7, 0.1))  # but a jaw that stayed with the ear would look square
-FAR_CONTOUR_CM = ((-3, 0, 3, 7), (2.0, 0.8, 0.8, 2.8))  # of a turned head, whose far cheek hides the whole jaw
+FAR_CONTOUR_CM = ((-3, 0, 3, 7), (2.2, 1.0, 1.0, 3.0))  # of a turned head, whose far cheek hides the whole jaw
 RADIUS_BY_HEIGHT_CM = ((-9, -3, 0, 4), (8, 9, 7, 0))  # of the head, along the line of sight
 NECK_RADIUS_CM = 7.0
 BAND_CM = 1.8  # within the outline, that slides with it
