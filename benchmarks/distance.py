@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from super_selfie import Box, Photo, inspect
-from super_selfie.photo import Array, display, resize
+from super_selfie.core.photo import Array, display, resize
 from super_server.files import read_photo
 
 

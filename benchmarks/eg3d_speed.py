@@ -12,18 +12,18 @@ import time
 
 import numpy as np
 
-from super_selfie.camera import Camera, Pose, turn
-from super_selfie.eg3d import configure_torch, status
+from super_selfie.engines.eg3d import configure_torch, status
+from super_selfie.geometry.camera import Camera, Pose, turn
 
 configure_torch()  # before PyTorch starts
 
 # ruff: noqa: E402
 import torch
 
-from super_selfie.eg3d.framing import CM_PER_UNIT, Crop, Shot
-from super_selfie.eg3d.generator import IMAGE_PX, Generator
-from super_selfie.eg3d.inversion import Loss, PhotoLoss, optimise
-from super_selfie.eg3d.volume import Sampling
+from super_selfie.engines.eg3d.framing import CM_PER_UNIT, Crop, CropCamera
+from super_selfie.engines.eg3d.inversion import Loss, PhotoLoss, optimise
+from super_selfie.engines.eg3d.networks.generator import IMAGE_PX, Generator
+from super_selfie.engines.eg3d.networks.volume import Sampling
 
 FULL_STEPS = 200
 REFERENCE_S = 40 * 60
@@ -81,7 +81,7 @@ def time_inversion(generator: Generator, loss: Loss, steps: int) -> tuple[float,
     optimise(
         generator,
         generator.mean_latent,
-        Shot.of(camera, pose),
+        CropCamera.of(camera, pose),
         Crop.of_head(camera, pose, CM_PER_UNIT),
         loss,
         distance_known=False,

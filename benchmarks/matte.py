@@ -18,13 +18,13 @@ import numpy as np
 from scipy.ndimage import binary_fill_holes
 from skimage import data
 
-from super_selfie.camera import EYE_SPACING_CM
+from super_selfie.core.masks import touching
+from super_selfie.core.photo import Array, Photo, display, resize
+from super_selfie.detection.faces import find_faces
+from super_selfie.detection.landmarks import eye_spacing_px
+from super_selfie.geometry.camera import EYE_SPACING_CM
 from super_selfie.matting import modnet_file
-from super_selfie.photo import Array, Photo, display, resize
-from super_selfie.vision.faces import find_faces
-from super_selfie.vision.masks import touching
-from super_selfie.vision.matte import separate
-from super_selfie.vision.mesh import eye_spacing_px
+from super_selfie.matting.separation import separate
 from super_server.files import read_photo
 
 BACKDROPS = ("coffee", "rocket", "brick")

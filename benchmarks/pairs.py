@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 import super_selfie
 from super_selfie import Edit, Photo, SelfieError
-from super_selfie.photo import Array, resize
+from super_selfie.core.photo import Array, resize
 from super_server.files import encode, read_photo
 from super_server.files.outputs import plan, write_files
 

@@ -7,10 +7,10 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 
 from super_selfie import Edit, NoFaceError, Photo
-from super_selfie.camera import turn
-from super_selfie.photo import Array, display, resize
-from super_selfie.vision.faces import Face, find_faces
-from super_selfie.vision.mesh import eye_spacing_px
+from super_selfie.core.photo import Array, display, resize
+from super_selfie.detection.faces import Face, find_faces
+from super_selfie.detection.landmarks import eye_spacing_px
+from super_selfie.geometry.camera import turn
 
 CROP_PX = 512
 CROP_PER_FACE = 1.7  # takes in the hair, ears and neck

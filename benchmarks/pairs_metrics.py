@@ -7,8 +7,8 @@ import numpy as np
 from skimage.metrics import structural_similarity
 
 from super_selfie import Photo, SelfieError
-from super_selfie.photo import Array, resize
-from super_selfie.vision.matte import separate
+from super_selfie.core.photo import Array, resize
+from super_selfie.matting.separation import separate
 
 from .pairs_geometry import Shot, crop, in_crop
 
@@ -50,7 +50,7 @@ class Scorer:
     def __init__(self) -> None:
         if not all(map(find_spec, ("dlib", "face_recognition_models", "torch"))):
             raise SelfieError('LPIPS and identity need more packages; add them with `pip install ".[benchmark]"`.')
-        from super_selfie.eg3d.lpips import Lpips
+        from super_selfie.engines.eg3d.networks.lpips import Lpips
 
         self._lpips, self._identity = Lpips(), Identity()
 

@@ -18,8 +18,8 @@ from matplotlib.cbook import get_sample_data
 import super_selfie
 from super_link import LinkError
 from super_selfie import Photo, SelfieError
-from super_selfie.photo import Array, display
-from super_selfie.vision.faces import find_faces
+from super_selfie.core.photo import Array, display
+from super_selfie.detection.faces import find_faces
 from super_server.files import encode, read_photo
 
 from . import speed_doors

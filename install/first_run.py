@@ -10,8 +10,8 @@ from matplotlib.cbook import get_sample_data
 
 from super_link import LinkError
 from super_selfie import Edit, Photo, SelfieError, warm_up
-from super_selfie.eg3d import status
-from super_selfie.photo import display
+from super_selfie.core.photo import display
+from super_selfie.engines.eg3d import status
 from super_server import remote
 from super_server.cli import commands
 from super_server.files import PhotoFile, encode, read_photo

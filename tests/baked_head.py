@@ -7,11 +7,11 @@ import numpy as np
 from skimage.data import astronaut, gravel
 
 from super_selfie import Box, Photo, analyse
-from super_selfie.camera import Camera, Pose, turn
-from super_selfie.fields import sample
-from super_selfie.head.fit import Shot, fit_heads
-from super_selfie.head.model import head_model
-from super_selfie.raster import rasterise
+from super_selfie.core.operators import sample
+from super_selfie.geometry.camera import Camera, Pose, turn
+from super_selfie.geometry.head_model import head_model
+from super_selfie.geometry.raster import rasterise
+from super_selfie.reconstruction.fit import Shot, fit_heads
 
 WIDTH, HEIGHT, PX_PER_CM = 600, 800, 22
 
@@ -20,7 +20,7 @@ WIDTH, HEIGHT, PX_PER_CM = 600, 800, 22
 def _textured():
     """Vertices in the head frame, where each is in the texture, and the texture."""
     view = analyse(Photo(astronaut()), from_cm=300).people[0].view
-    fit = fit_heads([Shot(view.study, view.study.camera(view.camera), 300)])[0]
+    fit = fit_heads([Shot(view.crop, view.crop.camera(view.camera), 300)])[0]
     vertices_cm = head_model().subdivision @ fit.vertices_cm()
     return vertices_cm, view.camera.project(fit.pose.to_camera(vertices_cm)), astronaut().astype(np.float32)
 

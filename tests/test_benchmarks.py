@@ -10,7 +10,7 @@ from benchmarks.pairs import read_pairs
 from benchmarks.pairs_geometry import Shot, crop, in_crop, landmark_warp, moved_landmarks, similarity
 from benchmarks.pairs_metrics import psnr_db, ssim
 from super_selfie import Edit, Photo, SelfieError
-from super_selfie.vision.faces import find_faces
+from super_selfie.detection.faces import find_faces
 
 NOSE = 1
 

@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 from PIL import Image
 
-from super_selfie.eg3d import status
+from super_selfie.engines.eg3d import status
 from super_server.cli import commands
 
 pytest.importorskip("torch")

@@ -12,17 +12,18 @@ pytest.importorskip("torch")
 import torch
 
 from benchmarks.eg3d_speed import random_weights
-from super_selfie.camera import Camera, Pose, aim, turn
-from super_selfie.eg3d import checkpoints, encoder, engine, head, status
-from super_selfie.eg3d.framing import CM_PER_UNIT, Crop, Shot
-from super_selfie.eg3d.generator import Generator
-from super_selfie.eg3d.head import GeneratedHead
-from super_selfie.eg3d.inversion import Inverted, PhotoLoss, optimise, starting_distance_cm
-from super_selfie.eg3d.volume import Sampling
+from super_selfie.core.photo import Photo
+from super_selfie.detection import faces
+from super_selfie.engines.eg3d import engine, head, status
+from super_selfie.engines.eg3d.framing import CM_PER_UNIT, Crop, CropCamera
+from super_selfie.engines.eg3d.head import GeneratedHead
+from super_selfie.engines.eg3d.inversion import Inverted, PhotoLoss, optimise, starting_distance_cm
+from super_selfie.engines.eg3d.networks import checkpoints, encoder
+from super_selfie.engines.eg3d.networks.generator import Generator
+from super_selfie.engines.eg3d.networks.volume import Sampling
 from super_selfie.errors import SelfieError
-from super_selfie.photo import Photo
+from super_selfie.geometry.camera import Camera, Pose, aim, turn
 from super_selfie.progress import silent
-from super_selfie.vision import faces
 
 CAMERA = Camera(600, (330.0, 370.0), 600, 800)
 POSE = Pose(turn(8, -4, 3), np.array([2.0, -3.0, 28.0]))
@@ -71,7 +72,7 @@ def test_the_training_camera_comes_out_of_our_frames():
     """2.7 from the origin, looking at it, with the eyes at (0, 0.08, 0.186)."""
     camera = Camera(4.2647 * 512, (255.5, 255.5), 512, 512)
     pose = Pose(np.eye(3), np.array([0, -0.08, 2.7 - 0.186]) * CM_PER_UNIT)
-    rays = Shot.of(camera, pose).rays(Crop(0, 0, 512), 2, "cpu")
+    rays = CropCamera.of(camera, pose).rays(Crop(0, 0, 512), 2, "cpu")
     assert rays.origin.tolist() == pytest.approx([0, 0, 2.7], abs=1e-6)
     assert (rays.directions[1] / -rays.directions[1, 2]).tolist() == pytest.approx([0.25 / 4.2647] * 2 + [-1])
     assert [rays.start, rays.start + rays.length] == pytest.approx([2.25, 3.3])
@@ -80,7 +81,9 @@ def test_the_training_camera_comes_out_of_our_frames():
 
 
 def test_depth_changes_only_the_perspective():
-    camera, pose, _ = Shot.of(CAMERA, POSE).moved(doubles(0, 0, 0), doubles(0, 0), doubles(1), doubles(0)).settled()
+    camera, pose, _ = (
+        CropCamera.of(CAMERA, POSE).moved(doubles(0, 0, 0), doubles(0, 0), doubles(1), doubles(0)).settled()
+    )
     assert camera.focal_px / 600 == pytest.approx(np.e) == pose.eyes_cm[2] / 28
     assert camera.project(pose.eyes_cm) == pytest.approx(CAMERA.project(POSE.eyes_cm))
     assert pose.angles_deg == pytest.approx(POSE.angles_deg)
@@ -125,7 +128,7 @@ def test_a_view_of_a_ball_before_a_wall(weights, camera, pose):
 
     generator = Generator(weights)
     generator.decoder = decoder
-    ball = GeneratedHead(generator, Inverted(None, torch.zeros(1), Shot.of(CAMERA, POSE)), Sampling(96, 48, 24))
+    ball = GeneratedHead(generator, Inverted(None, torch.zeros(1), CropCamera.of(CAMERA, POSE)), Sampling(96, 48, 24))
     view = ball.view(camera, pose, quick=True)
 
     sight = camera.lift(np.indices((camera.width, camera.height)).T, 1.0)
@@ -144,7 +147,7 @@ def test_inversion_recovers_a_near_camera_and_the_edit_matches_the_truth(shared,
     generator = Generator(checkpoints.read_generator(shared / "eg3d/tiny_eg3d.pkl"))
     random = torch.Generator().manual_seed(0)
     ws = generator.latent(torch.randn(16, generator=random), torch.zeros(25))
-    truth = Inverted(ws, generator.planes(ws), Shot.of(CAMERA, POSE))
+    truth = Inverted(ws, generator.planes(ws), CropCamera.of(CAMERA, POSE))
     crop = Crop.of_head(CAMERA, POSE, CM_PER_UNIT)
     picture = generator.enlarge(generator.render(truth.planes, truth.shot.rays(crop, 32, "cpu"), COARSE).features, ws)
 

@@ -12,15 +12,17 @@ pytest.importorskip("torch")
 import torch
 
 from benchmarks.eg3d_speed import random_weights
-from super_selfie.eg3d import status, volume, winograd
-from super_selfie.eg3d.checkpoints import under
-from super_selfie.eg3d.facemesh import FaceMesh, region
-from super_selfie.eg3d.generator import Generator
-from super_selfie.eg3d.lpips import Lpips, to_image
-from super_selfie.eg3d.stylegan import StyledConvolution
+from super_selfie.detection import faces
+from super_selfie.detection.networks import Network
+from super_selfie.engines.eg3d import status
+from super_selfie.engines.eg3d.cpu_kernels import winograd
+from super_selfie.engines.eg3d.networks import volume
+from super_selfie.engines.eg3d.networks.checkpoints import under
+from super_selfie.engines.eg3d.networks.facemesh import FaceMesh, region
+from super_selfie.engines.eg3d.networks.generator import Generator
+from super_selfie.engines.eg3d.networks.lpips import Lpips, to_image
+from super_selfie.engines.eg3d.networks.stylegan import StyledConvolution
 from super_selfie.errors import SelfieError
-from super_selfie.vision import faces
-from super_selfie.vision.networks import Network
 
 
 @pytest.fixture(autouse=True)
@@ -130,5 +132,7 @@ def test_the_hub_is_needed_only_until_vgg_is_cached(monkeypatch):
 
 
 def test_status_and_the_way_in_do_not_import_pytorch():
-    code = "import sys; from super_selfie.eg3d import engine, status; status.models_report(); print(*sys.modules)"
+    code = (
+        "import sys; from super_selfie.engines.eg3d import engine, status; status.models_report(); print(*sys.modules)"
+    )
     assert "torch" not in subprocess.check_output([sys.executable, "-c", code], text=True).split()

@@ -11,9 +11,10 @@ pytest.importorskip("torch")
 import torch
 
 from super_selfie import SelfieError
-from super_selfie.eg3d import checkpoints, encoder, status, volume
-from super_selfie.eg3d.generator import Generator
-from super_selfie.eg3d.volume import Rays, Sampling
+from super_selfie.engines.eg3d import status
+from super_selfie.engines.eg3d.networks import checkpoints, encoder, volume
+from super_selfie.engines.eg3d.networks.generator import Generator
+from super_selfie.engines.eg3d.networks.volume import Rays, Sampling
 
 
 def uniform(name, shape, scale, offset=0.0):

@@ -19,7 +19,7 @@ from PIL import ExifTags, Image, ImageCms, ImageOps
 from PIL.TiffImagePlugin import IFDRational
 
 from super_selfie import Photo, SelfieError
-from super_selfie.photo import display
+from super_selfie.core.photo import display
 from super_server.files import PhotoFile, encode, losses, read_photo
 from super_server.files.outputs import plan
 

@@ -11,7 +11,7 @@ import pyvips
 from PIL import ExifTags, Image, ImageCms, PngImagePlugin
 
 from super_selfie import SelfieError
-from super_selfie.photo import to_linear, to_srgb
+from super_selfie.core.photo import to_linear, to_srgb
 from super_server.files import encode, losses, read_photo
 
 EVERY_FORMAT = ["jpg", "png", "tif", "webp", "heic", "avif"]

@@ -5,7 +5,7 @@ import pytest
 
 from gimp_driver import ROTATE, running_gimp
 from super_link.launcher import Launch
-from super_selfie.eg3d import status
+from super_selfie.engines.eg3d import status
 
 
 @pytest.fixture

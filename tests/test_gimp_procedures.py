@@ -18,7 +18,7 @@ import super_selfie
 from gimp_driver import CONSOLE, REBLEND, ROTATE, TOUCH_UP, UNDISTORT, running_gimp
 from super_link import Session, Subject, launcher
 from super_selfie import Box, Edit, Parts, Photo, Rendering
-from super_selfie.eg3d import status
+from super_selfie.engines.eg3d import status
 from super_server import doctor, plugin
 from super_server.arrays import to_array, to_pixels
 from super_server.files import read_photo

@@ -70,7 +70,7 @@ def test_the_library_leaves_the_environment_to_the_program():
     code = """if True:
         import os, cv2  # OpenCV sets variables of its own
         before = dict(os.environ)
-        import super_selfie.eg3d.status
+        import super_selfie.engines.eg3d.status
         super_selfie.analyse, super_selfie.render
         assert os.environ == before, os.environ.keys() - before.keys()
         from super_server.cli import app

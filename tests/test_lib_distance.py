@@ -9,8 +9,8 @@ from skimage import data
 
 from benchmarks.distance import variants
 from super_selfie import Box, Edit, Photo, SelfieError, analyse, inspect, render
+from super_selfie.core.photo import display, resize
 from super_selfie.detection.nearness import Cues
-from super_selfie.photo import display, resize
 from super_server.files import read_photo
 
 

@@ -10,8 +10,8 @@ from skimage.data import astronaut
 
 from backdrops import alpha_of, on_backdrop
 from super_selfie import Box, Edit, NoFaceError, Photo, SelfieError, analyse, blend, inspect, render
-from super_selfie.vision.faces import find_faces
-from super_selfie.vision.mesh import eye_spacing_px
+from super_selfie.detection.faces import find_faces
+from super_selfie.detection.landmarks import eye_spacing_px
 
 EDITS = [Edit(200), Edit(yaw_deg=15), Edit(pitch_deg=-10), Edit(roll_deg=10), Edit(25, -20, 8, with_body=True)]
 

@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from super_selfie import Box, Edit, SelfieError
-from super_selfie.camera import Camera, Pose, aim, turn
-from super_selfie.motion import plan, read_angles_deg
-from super_selfie.raster import rasterise
-from super_selfie.scene import turn_box
+from super_selfie.geometry.camera import Camera, Pose, aim, turn
+from super_selfie.geometry.motion import plan, read_angles_deg
+from super_selfie.geometry.raster import rasterise
+from super_selfie.reconstruction.scene import turn_box
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None, database=None)
 angles = st.tuples(st.floats(-60, 60), st.floats(-40, 40), st.floats(-80, 80))

@@ -9,7 +9,7 @@ import pytest
 
 from baked_head import photograph
 from super_selfie import Edit, analyse, render
-from super_selfie.photo import Photo, display
+from super_selfie.core.photo import Photo, display
 from super_server.files import read_photo
 
 # The share of the error in shape that is removed, and the gain in dB.

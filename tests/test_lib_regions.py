@@ -8,12 +8,12 @@ from skimage.data import astronaut
 
 from backdrops import alpha_of, on_backdrop
 from super_selfie import Edit, Photo, SelfieError, analyse, render
+from super_selfie.core.photo import display
 from super_selfie.detection.accessories import find_accessories
-from super_selfie.motion import plan
-from super_selfie.photo import display
+from super_selfie.detection.faces import find_faces
+from super_selfie.geometry.motion import plan
 from super_selfie.synthesis.targets import framed, targets_px
 from super_selfie.synthesis.warp import solve_warp
-from super_selfie.vision.faces import find_faces
 from super_server.files import read_photo
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from super_selfie import Edit, Photo, analyse, inspect, render
-from super_selfie.vision.faces import find_faces
+from super_selfie.detection.faces import find_faces
 from super_server.files import read_photo
 
 

@@ -16,10 +16,10 @@ from skimage import data
 
 from benchmarks.matte import key, miss_cm2
 from super_selfie import Photo, SelfieError, analyse
+from super_selfie.core.photo import display, resize
+from super_selfie.detection.faces import find_faces
 from super_selfie.matting import modnet, modnet_file
-from super_selfie.photo import display, resize
-from super_selfie.vision.faces import find_faces
-from super_selfie.vision.matte import separate
+from super_selfie.matting.separation import separate
 from super_server.cli import commands
 from super_server.files import read_photo
 

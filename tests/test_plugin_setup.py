@@ -13,7 +13,8 @@ from super_gimp import limits
 from super_link import LinkError, Session, launcher
 from super_link.address import Address, server_folder
 from super_link.launcher import Launch
-from super_selfie import edit, photo
+from super_selfie import edit
+from super_selfie.core import photo
 from super_server import doctor, plugin, profiles
 
 

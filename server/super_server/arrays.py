@@ -3,7 +3,7 @@
 import numpy as np
 
 from super_link import Pixels
-from super_selfie.photo import Array
+from super_selfie.core.photo import Array
 
 DTYPE_OF_SAMPLE = {"u8": "uint8", "u16": "uint16", "float": "float32"}
 SAMPLE_OF_DTYPE = {dtype: sample for sample, dtype in DTYPE_OF_SAMPLE.items()}

@@ -10,7 +10,7 @@ from pathlib import Path
 from super_link import LinkError, Session, launcher
 from super_link.address import server_folder
 from super_link.connection import Progress, silent
-from super_selfie.eg3d import status
+from super_selfie.engines.eg3d import status
 
 from .plugin import ENTRY, NAME, NO_PROFILE, NO_PROFILE_CURE, plugin_files, plugin_folder
 from .profiles import FLATPAK_FOLDER, find_profiles

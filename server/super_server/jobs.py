@@ -11,9 +11,9 @@ import super_selfie
 from super_link.connection import Progress
 from super_link.errors import MalformedError
 from super_link.messages import Message
+from super_selfie.core.photo import MAX_SIDE_PX, Box, Photo
+from super_selfie.core.results import Rendering
 from super_selfie.edit import Edit
-from super_selfie.photo import MAX_SIDE_PX, Box, Photo
-from super_selfie.records import Rendering
 
 from . import compiling
 from .arrays import to_array, to_pixels

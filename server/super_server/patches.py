@@ -8,8 +8,8 @@ from itertools import pairwise
 import numpy as np
 
 from super_link.messages import Message
-from super_selfie.photo import Array, Box
-from super_selfie.records import Parts
+from super_selfie.core.photo import Array, Box
+from super_selfie.core.results import Parts
 
 from .arrays import to_pixels
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from super_link.errors import UnknownIdError
-from super_selfie.photo import Photo
+from super_selfie.core.photo import Photo
 
 if TYPE_CHECKING:
     from super_selfie import Portrait

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from pathlib import Path
 
 from super_link import Picture, Session, Subject, launcher
+from super_selfie.core.photo import Array, Box, Photo
 from super_selfie.edit import Edit
-from super_selfie.photo import Array, Box, Photo
 
 from .arrays import to_array, to_pixels
 

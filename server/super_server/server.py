@@ -24,7 +24,7 @@ from super_link.errors import ERROR_OF_CODE, LinkError
 from super_link.launcher import EXIT_ALREADY_RUNNING
 from super_link.messages import MAX_FRAME_BYTES, Message, decode, encode
 from super_link.zmtp import HOST, USER
-from super_selfie.eg3d import configure_torch
+from super_selfie.engines.eg3d import configure_torch
 from super_selfie.errors import SelfieError
 
 from . import system

@@ -8,21 +8,23 @@ from typing import Literal
 
 import numpy as np
 
-from .camera import Pose
-from .distance import Lens, lens_at, likely_lens
+from .core.photo import Array, Box, Photo
+from .core.pixel_format import in_format_of
+from .core.results import FaceInfo
+from .core.threads import both
+from .detection.distance import Lens, lens_at, likely_lens
+from .detection.faces import Face
 from .edit import DISTANCE_RANGE_CM, FOCAL_RANGE_MM, PORTRAIT_DISTANCE_CM, check_range
+from .engines.base import engine_called
+from .engines.recovery import Person, recover
 from .errors import NoFaceError, SelfieError
-from .head.fit import fit_heads
-from .motion import read_angles_deg
-from .photo import Array, Box, Photo
+from .geometry.camera import Pose
+from .geometry.motion import read_angles_deg
 from .progress import Progress, silent
+from .reconstruction.fit import fit_heads
 from .reconstruction.group import Group, lay_group
-from .records import FaceInfo
-from .recovery import Person, Sitting, recover
-from .references import in_format_of
-from .scene import Scene, face_in, scene_of
-from .vision.faces import Face
-from .vision.threads import both
+from .reconstruction.observation import Observation
+from .reconstruction.scene import Scene, face_in, scene_of
 
 MAX_STEPS = 10_000
 MAX_REFERENCES = 8
@@ -62,7 +64,7 @@ def inspect(photo: Photo, *, from_cm: float | None = None, focal_mm: float | Non
         return tuple(_refused(scene, face) for face in scene.faces)
     lens = _lens(scene, editable[0], from_cm, focal_mm)
     return _describe(
-        scene, lens, {index: fit_heads([Sitting.of(scene, index, lens).shot])[0].pose for index in editable}
+        scene, lens, {index: fit_heads([Observation.of(scene, index, lens).shot])[0].pose for index in editable}
     )
 
 
@@ -84,8 +86,7 @@ def analyse(
     `keep_still` is a (height, width) uint8 mask, white where nothing may move.
     """
     references = references or {}
-    if engine not in ("head", "eg3d"):
-        raise SelfieError(f"There is no engine called {engine!r}; choose head or eg3d.")
+    chosen_engine = engine_called(engine)
     check_range("number of steps", steps, 0, MAX_STEPS, "steps")
     check_range("number of references", len(references), 0, MAX_REFERENCES, "photos")
     _check_lens(from_cm, focal_mm)
@@ -100,16 +101,16 @@ def analyse(
     read, _ = both(lambda: _references(scene, references, progress), lambda: scene.separation(chosen[0]))
     others, notes = read
     lens = _lens(scene, chosen[0], from_cm, focal_mm)
-    people, sittings = {}, []
+    people, observations = {}, []
     for index in chosen:
         progress(0.2, "Finding the outline")
-        sittings.append(Sitting.of(scene, index, lens))
+        observations.append(Observation.of(scene, index, lens))
     with ThreadPoolExecutor(1) as aside:
         aside.submit(scene.foreground, tuple(chosen))
-        for done, sitting in enumerate(sittings):
+        for done, observation in enumerate(observations):
             part = _part_of(progress, 0.3 + 0.7 * done / len(chosen), 0.7 / len(chosen))
-            found = recover(sitting, others, steps if engine == "eg3d" else None, lens.source != "estimate", part)
-            people[sitting.index] = found
+            found = recover(observation, others, chosen_engine, steps, part)
+            people[observation.index] = found
         still = None if keep_still is None else np.rot90(keep_still[scene.inside.slices], scene.turns)
         group = lay_group([person.view for person in people.values()], still)
     notes += [f'The reference "{name}" was left out: the face or the hair does not match.' for name in found.unfit]
@@ -155,23 +156,25 @@ def _part_of(progress: Progress, start: float, length: float) -> Progress:
     return lambda share, stage: progress(start + share * length, stage)
 
 
-def _references(main: Scene, photos: Mapping[str, Photo], progress: Progress) -> tuple[dict[str, Sitting], list[str]]:
+def _references(
+    main: Scene, photos: Mapping[str, Photo], progress: Progress
+) -> tuple[dict[str, Observation], list[str]]:
     """Those that can be read, and a note on each of the others."""
-    sittings, notes = {}, []
+    observations, notes = {}, []
     for name, photo in photos.items():
         progress(0.1, "Reading the references")
         try:
-            sittings[name] = _reference(main, photo)
+            observations[name] = _reference(main, photo)
         except SelfieError as error:
             notes.append(f'The reference "{name}" was left out. {error}')
-    return sittings, notes
+    return observations, notes
 
 
-def _reference(main: Scene, photo: Photo) -> Sitting:
+def _reference(main: Scene, photo: Photo) -> Observation:
     scene, (index,) = _choose(in_format_of(main.photo, photo), None)
     if scene.format != main.format:  # only one of them is see-through
         scene = Scene(scene.photo, scene.turns, scene.faces, main.format, scene.inside)
-    return Sitting.of(scene, index, _lens(scene, index, None, None))
+    return Observation.of(scene, index, _lens(scene, index, None, None))
 
 
 def _choose(photo: Photo, face: FaceChoice) -> tuple[Scene, list[int]]:
@@ -219,8 +222,8 @@ def _lens(scene: Scene, index: int, from_cm: float | None, focal_mm: float | Non
     lens = lens_at(scene.photo, scene.faces[index], index, from_cm, likely)
     if len(_editable(scene)) == 1:
         return lens
-    sitting = Sitting.of(scene, index, lens)
-    return replace(lens, focal_mm=sitting.camera(fit_heads([sitting.shot])[0]).focal_mm)
+    observation = Observation.of(scene, index, lens)
+    return replace(lens, focal_mm=observation.camera(fit_heads([observation.shot])[0]).focal_mm)
 
 
 def _describe(scene: Scene, lens: Lens, poses: Mapping[int, Pose]) -> tuple[FaceInfo, ...]:
@@ -229,7 +232,9 @@ def _describe(scene: Scene, lens: Lens, poses: Mapping[int, Pose]) -> tuple[Face
         if face.refusal:
             described.append(_refused(scene, face))
             continue
-        pose = poses.get(index) or fit_heads([Sitting.of(scene, index, lens, matte=False).shot], outline=False)[0].pose
+        pose = (
+            poses.get(index) or fit_heads([Observation.of(scene, index, lens, matte=False).shot], outline=False)[0].pose
+        )
         described.append(FaceInfo(scene.to_given(face.box), *read_angles_deg(pose), pose.distance_cm, lens.source))
     return tuple(described)
 

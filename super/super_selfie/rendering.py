@@ -3,15 +3,15 @@
 import numpy as np
 
 from .analysis import Portrait
-from .blending import blend_into
+from .core.photo import Array
+from .core.results import Parts, Rendering
 from .detection.borders import with_borders
 from .edit import Edit
 from .errors import SelfieError
-from .motion import Motion, plan
-from .photo import Array
+from .geometry.motion import Motion, plan
 from .progress import Progress, silent
-from .records import Parts, Rendering
-from .scene import Scene, turn_box
+from .reconstruction.scene import Scene, turn_box
+from .synthesis.blending import blend_into
 from .synthesis.compositing import RenderTarget, composite
 from .synthesis.layers import own_layer, reference_layers
 from .synthesis.morphing import morph_outlines
@@ -75,8 +75,8 @@ def _draw(portrait: Portrait, motions: list[Motion], size: tuple[int, int], prog
     others = []
     for person, motion in zip(portrait.people.values(), motions, strict=True):
         others += reference_layers(person.view, person.references, motion, size)
-        if person.generated and not motion.is_still:
-            others.append(person.generated.layer(motion, size))
+        if person.fill and not motion.is_still:
+            others.append(person.fill.layer(motion, size))
     others = [layer for layer in others if len(layer.seen)]
     px_per_cm = portrait.group.mesh.px_per_cm * size[0] / scene.photo.width
     return composite(scene.work_pixels(size), cutout, *morph_outlines(own, others, px_per_cm))

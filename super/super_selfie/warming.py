@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from .analysis import analyse
+from .core.photo import Photo
 from .edit import Edit
-from .photo import Photo
 from .rendering import render
 
 

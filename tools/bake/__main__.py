@@ -1,7 +1,7 @@
 import numpy as np
 
 from super_selfie.detection.nearness import NEARNESS_FILE
-from super_selfie.head.model import MODEL_FILE
+from super_selfie.geometry.head_model import MODEL_FILE
 
 from .binding import bind
 from .bust import bake_bust, lifelike

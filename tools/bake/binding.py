@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from super_selfie.photo import Array
-from super_selfie.vision.mesh import MIRROR
+from super_selfie.core.photo import Array
+from super_selfie.detection.landmarks import MIRROR
 
 from .sitters import Sitter
 

@@ -14,10 +14,10 @@ from scipy.sparse.csgraph import connected_components
 from scipy.sparse.linalg import spsolve
 from scipy.spatial import cKDTree
 
-from super_selfie import mesh
-from super_selfie.camera import EYE_SPACING_CM, turn
-from super_selfie.fields import ramp
-from super_selfie.photo import Array
+from super_selfie.core.operators import smoothstep
+from super_selfie.core.photo import Array
+from super_selfie.geometry import mesh
+from super_selfie.geometry.camera import EYE_SPACING_CM, turn
 
 SAMPLES = 1500
 SHAPES = 60
@@ -113,7 +113,7 @@ def lifelike(arrays: dict[str, Array]) -> dict[str, Array]:
     lengths = {name: values for name, values in (arrays | {"mean_cm": mean_cm}).items() if name.endswith("_cm")}
     turned = {name: values @ turn(0, 4, 0).T for name, values in lengths.items() if values.ndim > 1}
     _, y_cm, z_cm = turned["mean_cm"].T
-    z_cm -= ramp(y_cm, -2, -11) * ramp(z_cm, 18, 4)
+    z_cm -= smoothstep(y_cm, -2, -11) * smoothstep(z_cm, 18, 4)
     return arrays | turned
 
 

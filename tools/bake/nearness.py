@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from super_selfie.core.photo import Array, Photo
+from super_selfie.detection.crops import ScaledCopy
 from super_selfie.detection.nearness import face_shape, head_width
-from super_selfie.photo import Array, Photo
-from super_selfie.vision.crops import View
 
 from .sitters import SIDE_PX, Sitter
 
@@ -35,7 +35,7 @@ def learn_nearness(sitters: list[Sitter]) -> dict[str, Array]:
 def _head_width_line(sitters: list[Sitter]) -> Array:
     frontal = [sitter for sitter in sitters if abs(sitter.pose.angles_deg[0]) < FRONTAL_DEG]
     nearness = np.array([100 / sitter.pose.distance_cm for sitter in frontal])
-    widths = np.array([head_width(View.of(Photo(one.picture), SIDE_PX), one.landmarks_px) for one in frontal])
+    widths = np.array([head_width(ScaledCopy.of(Photo(one.picture), SIDE_PX), one.landmarks_px) for one in frontal])
     line = np.polyfit(nearness, widths, 1)
     print(
         f"Head width: {line[1]:.2f} {line[0]:+.3f} / distance, within {np.std(widths - np.polyval(line, nearness)):.3f}"

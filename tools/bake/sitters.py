@@ -7,11 +7,11 @@ import cv2
 import numpy as np
 from scipy import sparse
 
-from super_selfie import mesh
-from super_selfie.camera import EYE_SPACING_CM, Camera, Pose, turn
-from super_selfie.photo import Array, Box
-from super_selfie.raster import rasterise
-from super_selfie.vision.faces import landmarks
+from super_selfie.core.photo import Array, Box
+from super_selfie.detection.faces import landmarks
+from super_selfie.geometry import mesh
+from super_selfie.geometry.camera import EYE_SPACING_CM, Camera, Pose, turn
+from super_selfie.geometry.raster import rasterise
 
 from .bust import Bust
 

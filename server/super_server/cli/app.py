@@ -250,7 +250,7 @@ def doctor() -> None:
 @click.option("--get", "wanted", type=click.Choice(["modnet"]), help="Download this model first.")
 def models(wanted: str | None) -> None:
     """Show the optional models, and where to get them."""
-    from super_selfie.eg3d import status
+    from super_selfie.engines.eg3d import status
     from super_selfie.matting import modnet_file
 
     if wanted:

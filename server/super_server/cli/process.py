@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from super_link.launcher import NO_SPINNING
-from super_selfie.eg3d import configure_torch
+from super_selfie.engines.eg3d import configure_torch
 
 M_ARENA_MAX = -8  # from glibc's malloc.h
 OBJECTS_PER_COLLECTION = 50_000

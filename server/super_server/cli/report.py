@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
+from super_selfie.core.results import FaceInfo
 from super_selfie.edit import Edit
-from super_selfie.records import FaceInfo
 
 from ..files.inputs import shown
 

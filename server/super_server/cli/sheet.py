@@ -10,7 +10,7 @@ import numpy as np
 import pyvips
 from PIL import Image, ImageDraw, ImageFont
 
-from super_selfie.photo import Array, Box, resize
+from super_selfie.core.photo import Array, Box, resize
 
 from ..files import PhotoFile, encode
 from ..files.decoding import field_of

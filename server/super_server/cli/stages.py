@@ -16,10 +16,10 @@ import numpy as np
 from tqdm import tqdm
 
 import super_selfie
+from super_selfie.core.photo import Array, Box, Photo
+from super_selfie.core.results import FaceInfo, Rendering
 from super_selfie.errors import NoFaceError, SelfieError
-from super_selfie.photo import Array, Box, Photo
 from super_selfie.progress import Progress
-from super_selfie.records import FaceInfo, Rendering
 
 from .. import compiling, system
 from ..files import PhotoFile, encode, losses, read_photo

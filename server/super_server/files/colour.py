@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from super_selfie.core.photo import Array, to_srgb, white
 from super_selfie.errors import SelfieError
-from super_selfie.photo import Array, to_srgb, white
 
 from . import png
 from .icc import Chromaticities, Curve, cicp_in, make_profile, rgb_to_xyz

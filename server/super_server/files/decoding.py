@@ -11,8 +11,8 @@ import cv2
 import numpy as np
 import pyvips
 
+from super_selfie.core.photo import Array, Photo, check_size, white
 from super_selfie.errors import SelfieError
-from super_selfie.photo import Array, Photo, check_size, white
 
 from .colour import Colour, adobe_rgb, colour_channels, is_grey, of_cicp, of_png, of_profile
 from .metadata import Metadata, holds_raw_data, read_metadata

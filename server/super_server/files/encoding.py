@@ -9,8 +9,8 @@ import exiv2
 import numpy as np
 import pyvips
 
+from super_selfie.core.photo import Array, Photo, to_srgb, white
 from super_selfie.errors import SelfieError
-from super_selfie.photo import Array, Photo, to_srgb, white
 
 from . import png
 from .colour import BT709, BT2020, SRGB, UNSPECIFIED, Colour, colour_channels, is_grey, tone_mapped

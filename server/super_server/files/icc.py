@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from super_selfie.photo import Array
+from super_selfie.core.photo import Array
 
 Chromaticities = Sequence[float]
 """x and y of white, red, green and blue."""

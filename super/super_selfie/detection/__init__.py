@@ -1,1 +1,1 @@
-"""What a photo says before any head is fitted: where its picture is, and how near each face was."""
+"""What a photo says before any head is fitted: its borders, faces, landmarks, accessories and lens."""

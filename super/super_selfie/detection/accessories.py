@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..photo import Array, Photo
+from ..core.photo import Array, Photo
+from . import anatomy
 from .glasses import find_glasses
 from .hands import find_hands
 from .rods import find_rod
@@ -25,7 +26,7 @@ class Accessories:
 def find_accessories(photo: Photo, landmarks_px: Array) -> Accessories:
     parts_px = []
     if (frames_px := find_glasses(photo, landmarks_px)) is not None:
-        parts_px += [*frames_px, np.vstack([frames_px.mean(1), landmarks_px[[8, 6], :2]])]
+        parts_px += [*frames_px, np.vstack([frames_px.mean(1), landmarks_px[[anatomy.GLABELLA, anatomy.BRIDGE], :2]])]
     if (rod_px := find_rod(photo, landmarks_px)) is not None:
         parts_px.append(rod_px)
     return Accessories(tuple(parts_px), tuple(find_hands(photo, landmarks_px)))

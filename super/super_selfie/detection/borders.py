@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..canvas import Format
-from ..photo import MAX_SIDE_PX, Array, Box, Photo, display, resize
-from ..records import Rendering
+from ..core.photo import MAX_SIDE_PX, Array, Box, Photo, display, resize
+from ..core.pixel_format import PixelFormat
+from ..core.results import Rendering
 
 _SAMPLES = 256  # along each line of pixels
 _ROUNDS = 3  # a status bar, an app's bar and a border may lie one inside the other
@@ -38,7 +38,7 @@ def with_borders(inner: Rendering, photo: Photo, inside: Box, scale: float) -> R
     height, width = inner.mask.shape
     size = (max(width, round(photo.width * scale)), max(height, round(photo.height * scale)))
     if scale < 1:
-        form = Format.of(photo.pixels)
+        form = PixelFormat.of(photo.pixels)
         picture = form.from_work(resize(form.to_work(photo.pixels), *size)).reshape(size[::-1] + photo.pixels.shape[2:])
     else:
         picture = photo.pixels.copy()

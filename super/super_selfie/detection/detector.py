@@ -7,9 +7,9 @@ import cv2
 import numpy as np
 from scipy.special import expit
 
-from ..photo import Array, Box, Photo
-from ..vision.crops import Square, View, as_complex
-from ..vision.networks import DETECTOR, SEGMENTER
+from ..core.photo import Array, Box, Photo
+from .crops import ScaledCopy, Square, as_complex
+from .networks import DETECTOR, SEGMENTER
 
 VIEW_PX = 1100
 _VOTES = 6  # of ten looks; hair and hands get up to four hits
@@ -45,7 +45,7 @@ def tiles(box: Box, zoom: float, turns: tuple[complex, ...]) -> Iterator[Square]
             yield from (Square(complex(x, y), side * turn) for turn in turns)
 
 
-def detect(view: View, square: Square) -> list[Hit]:
+def detect(view: ScaledCopy, square: Square) -> list[Hit]:
     side, cells = DETECTOR.side_px, 48
     boxes, logits = DETECTOR(view.crop(square, side))
     hits = []
@@ -69,7 +69,7 @@ def distinct(hits: list[Hit]) -> list[Hit]:
     return kept
 
 
-def is_person(view: View, square: Square) -> bool:
+def is_person(view: ScaledCopy, square: Square) -> bool:
     """A second opinion on a face without landmarks: the segmenter must see a head there, and shoulders below."""
     side = SEGMENTER.side_px
     crop = view.crop(square.scaled(2.6), side, cv2.BORDER_REPLICATE)
@@ -80,7 +80,7 @@ def is_person(view: View, square: Square) -> bool:
 def touching_head(photo: Photo, known: Hit, lead: Hit) -> Hit | None:
     """A head against a known one, as in a kiss. No look at it is sure, yet it must not pass for the other's hair."""
     centre, side = known.square.centre, known.square.side
-    view = View.of(photo, VIEW_PX, known.square.scaled(7).bounds(photo.width, photo.height))
+    view = ScaledCopy.of(photo, VIEW_PX, known.square.scaled(7).bounds(photo.width, photo.height))
     aside = Square(centre + np.sign(((lead.square.centre - centre) / side).real) * side, side)
     looks = [aside.scaled(size * np.exp(1j * tilt)) for size in (2.5, 4) for tilt in np.linspace(-0.9, 0.9, 5)]
     hits = [hit for square in looks for hit in detect(view, square) if hit.is_beside(known)]

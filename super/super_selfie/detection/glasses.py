@@ -4,11 +4,12 @@ import cv2
 import numpy as np
 from numba import njit
 
-from ..camera import EYE_SPACING_CM
-from ..fields import blur, sample
-from ..photo import Array, Box, Photo, display
-from ..vision.crops import as_complex, as_xy
-from ..vision.mesh import eye_spacing_px
+from ..core.operators import blur, sample
+from ..core.photo import Array, Box, Photo, display
+from ..geometry.camera import EYE_SPACING_CM
+from . import anatomy
+from .crops import as_complex, as_xy
+from .landmarks import eye_spacing_px
 
 _PX_PER_CM = 16.0
 _ANGLES = np.linspace(0, 2 * np.pi, 72, endpoint=False)  # from the temple's side, downwards first
@@ -24,7 +25,7 @@ _FRAME_CM = 0.3 + 0.45 * np.exp(-(((_ANGLES - 5.85) / 0.3) ** 2))  # beyond the 
 def find_glasses(photo: Photo, landmarks_px: Array) -> Array | None:
     """(2, K, 2): the outline of the frame round each lens, in the photo's pixels. None for a face without glasses."""
     px_per_cm = eye_spacing_px(landmarks_px) / EYE_SPACING_CM
-    box = Box.around(landmarks_px[[33, 263], :2], 6 * px_per_cm, photo.width, photo.height)
+    box = Box.around(landmarks_px[anatomy.OUTER_CORNERS, :2], 6 * px_per_cm, photo.width, photo.height)
     rgb = display(photo, round(max(box[2:]) * _PX_PER_CM / px_per_cm), box)
     level = np.log(rgb.astype(np.float32) + 25)
 
@@ -32,10 +33,10 @@ def find_glasses(photo: Photo, landmarks_px: Array) -> Array | None:
         return sample(level, (as_xy(points) - box[:2] + 0.5) * (len(rgb) / box.height) - 0.5)
 
     points = as_complex(landmarks_px)
-    eyes = np.array([points[[33, 133]].mean(), points[[263, 362]].mean()])
+    eyes = np.array([points[anatomy.LEFT_EYE].mean(), points[anatomy.RIGHT_EYE].mean()])
     right = (eyes[1] - eyes[0]) / EYE_SPACING_CM
     down = 1j * right / abs(right) * px_per_cm
-    ahead = 0.8 * ((points[6] - eyes.mean()) / right).real * right  # the parallax of a turned face
+    ahead = 0.8 * ((points[anatomy.BRIDGE] - eyes.mean()) / right).real * right  # the parallax of a turned face
     polar_cm = _CENTRE_CM + (_USUAL_CM * np.exp(1j * _ANGLES))[:, None] * _SIZES
     rays = np.array(
         [
@@ -54,7 +55,7 @@ def find_glasses(photo: Photo, landmarks_px: Array) -> Array | None:
     rim = np.percentile(along[:, _CHEEK], 30, axis=1).mean()
 
     bridge_cm = np.linspace(-0.45, 0.45, 7)[:, None] * right + np.linspace(-1.8, 1.5, 60) * down
-    bridge = np.median(_lines(read(points[168] + bridge_cm)), 0).max()
+    bridge = np.median(_lines(read(points[anatomy.NASION] + bridge_cm)), 0).max()
     if rim * bridge < _LEAST_EVIDENCE:
         return None
     rims = np.take_along_axis(rays, paths[..., None], 2)[..., 0]

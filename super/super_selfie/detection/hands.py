@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from ..photo import Array, Photo
-from ..vision.crops import Square, View, as_complex, as_xy
-from ..vision.mesh import square_around
-from ..vision.networks import HAND, PALMS
+from ..core.photo import Array, Photo
+from .crops import ScaledCopy, Square, as_complex, as_xy
+from .landmarks import square_around
+from .networks import HAND, PALMS
 
 # The wrist is point 0; then four points along the thumb, and along each finger.
 _PALM = [(0, 1, 5), (0, 5, 9), (0, 9, 13), (0, 13, 17)]
@@ -23,7 +23,7 @@ def find_hands(photo: Photo, landmarks_px: Array) -> list[Array]:
     """(21, 2) points in the photo for each hand within about a head's length of this face."""
     face = square_around(landmarks_px)
     around = Square(face.centre, 2.0 * abs(face.side))
-    view = View.of(photo, 700, around.scaled(1.4).bounds(photo.width, photo.height))
+    view = ScaledCopy.of(photo, 700, around.scaled(1.4).bounds(photo.width, photo.height))
     side = PALMS.side_px
     boxes, logits = PALMS(view.crop(around, side))
     tried: list[Square] = []

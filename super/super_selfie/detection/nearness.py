@@ -12,12 +12,12 @@ import cv2
 import numpy as np
 from scipy.special import ndtr
 
-from ..photo import Array
-from ..vision.crops import Square, View, as_complex
-from ..vision.mesh import MIRROR, eye_spacing_px
-from ..vision.networks import SEGMENTER
+from ..core.photo import Array
+from .crops import ScaledCopy, Square, as_complex
+from .landmarks import MIRROR, eye_spacing_px
+from .networks import SEGMENTER
 
-NEARNESS_FILE = Path(__file__).parents[1] / "nearness.npz"
+NEARNESS_FILE = Path(__file__).with_name("nearness.npz")
 SHAPE_ERROR_PER_M = 1.0
 # In photos, unlike renders, the mesh leans towards one usual face: a far one reads nearer, a very near one farther.
 SHAPE_OFFSET_PER_M, SHAPE_SLOPE = 1.2, 0.8
@@ -35,7 +35,7 @@ class Cues:
     head_width: float
 
     @classmethod
-    def of(cls, view: View, landmarks_px: Array) -> "Cues":
+    def of(cls, view: ScaledCopy, landmarks_px: Array) -> "Cues":
         return cls(shape_per_m(landmarks_px), head_width(view, landmarks_px))
 
     def likelihood(self, nearness_per_m: Array) -> Array:
@@ -61,7 +61,7 @@ def shape_per_m(landmarks_px: Array) -> float:
     return float(face_shape(landmarks_px, learned["template"]) @ learned["weights"] + learned["offset"])
 
 
-def head_width(view: View, landmarks_px: Array) -> float:
+def head_width(view: ScaledCopy, landmarks_px: Array) -> float:
     """The width of the person's outline at the level of the ears, over that of the face."""
     flat, side = as_complex(landmarks_px), SEGMENTER.side_px
     right = (flat[263] - flat[33]) / abs(flat[263] - flat[33])

@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from ..camera import EYE_SPACING_CM
-from ..fields import blur
-from ..photo import Array, Box, Photo, display
-from ..vision.mesh import eye_spacing_px
-from ..vision.people import polygon_mask
+from ..core.masks import polygon_mask
+from ..core.operators import blur
+from ..core.photo import Array, Box, Photo, display
+from ..geometry.camera import EYE_SPACING_CM
+from . import anatomy
+from .landmarks import eye_spacing_px
 
 _PX_PER_CM = 5.5
 _REACH_CM = 12.0  # from the mouth
@@ -16,23 +17,22 @@ _SHORTEST_CM, _ON_FACE_CM, _WIDEST_CM = 11.0, 4.0, 1.8
 _TAPER_CM = 2.0  # its ends have no straight edge
 _CONTRAST = 0.3  # of the logarithm of colour, over two pixels; a shadow or a crease is softer
 _UNBROKEN = 0.96  # the share of its length that shows such an edge
-_LOWER_FACE = [123, 50, 5, 280, 352, 416, 430, 199, 210, 192]  # clear of the outline and of glasses
 
 
 def find_rod(photo: Photo, landmarks_px: Array) -> Array | None:
     """(4, 2) corners, in the photo, of the clearest straight thing that crosses the face below the eyes."""
     px_per_cm = eye_spacing_px(landmarks_px) / EYE_SPACING_CM
-    box = Box.around(landmarks_px[[13], :2], _REACH_CM * px_per_cm, photo.width, photo.height)
+    box = Box.around(landmarks_px[[anatomy.MOUTH], :2], _REACH_CM * px_per_cm, photo.width, photo.height)
     rgb = display(photo, max(1, round(max(box[2:]) * _PX_PER_CM / px_per_cm)), box)
     scale = len(rgb) / box.height
     points_px = (landmarks_px[:, :2] - box[:2]) * scale
     level = blur(np.log(rgb.astype(np.float32) + 25), 0.5)
-    face = polygon_mask(rgb.shape, points_px[_LOWER_FACE], 0.7).astype(np.float32)
+    face = polygon_mask(rgb.shape, points_px[anatomy.LOWER_FACE], 0.7).astype(np.float32)
     planes, side_px = cv2.merge([level[..., 0], level[..., 2], face]), round(2 * _REACH_CM * _PX_PER_CM)
 
     def along_rows(angle_deg: float) -> tuple[float, int, Array, Array]:
-        turn = cv2.getRotationMatrix2D(points_px[13].tolist(), angle_deg, 1)
-        turn[:, 2] += side_px / 2 - points_px[13]
+        turn: Array = cv2.getRotationMatrix2D(points_px[anatomy.MOUTH].tolist(), angle_deg, 1)
+        turn[:, 2] += side_px / 2 - points_px[anatomy.MOUTH]
         red, blue, on_face = cv2.split(cv2.warpAffine(planes, turn, (side_px,) * 2, borderMode=cv2.BORDER_REPLICATE))
         edges = _edges(red, blue)
         window = (round(_SHORTEST_CM * _PX_PER_CM), 1)

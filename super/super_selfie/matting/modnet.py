@@ -8,8 +8,8 @@ from typing import Any
 import cv2
 import numpy as np
 
+from ..core.photo import Array, resize
 from ..errors import SelfieError
-from ..photo import Array, resize
 from . import modnet_file
 
 _SHORT_PX, _LONGEST_PX, _STRIDE_PX = 512, 1024, 32

@@ -5,8 +5,8 @@ import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 
+from ..core.model_folder import models_folder
 from ..errors import SelfieError
-from ..models import models_folder
 
 REPOSITORY, FILE_IN_REPOSITORY = "Xenova/modnet", "onnx/model.onnx"
 SHA256 = "07c308cf0fc7e6e8b2065a12ed7fc07e1de8febb7dc7839d7b7f15dd66584df9"

@@ -7,9 +7,9 @@ the bend, so near them the background stays and the person slides over it.
 import cv2
 import numpy as np
 
-from ..fields import blur, gradient, grow, ramp, signed_distance_px, spread
-from ..photo import Array
-from ..vision.masks import touching
+from ..core.masks import touching
+from ..core.operators import blur, dilate, gradient, push_pull, signed_distance_px, smoothstep
+from ..core.photo import Array
 
 REACH_CM = 6.0  # from the outline
 OWN_CM = 6.5  # a line that gets farther from the people than this is the background's
@@ -32,12 +32,14 @@ def drag(rgb: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array
     fine, broad = (gradient(blur(one, 0.6)) * clear for one in (grey, cv2.medianBlur(grey, 5)))
     fine -= blur(fine.clip(-1.5, 1.5), 1.5 * px_per_cm) * clear  # shading is no line
     held, level = _background_lines(fine, broad, away_cm, px_per_cm)
-    *free, off_level = (ramp(signed_distance_px(lines) / px_per_cm, *LINE_MARGIN_CM) for lines in (*held, level))
-    attached = np.maximum(attached, ramp(off_locks_cm, 2.5, 0.7) * off_level)
+    *free, off_level = (smoothstep(signed_distance_px(lines) / px_per_cm, *LINE_MARGIN_CM) for lines in (*held, level))
+    attached = np.maximum(attached, smoothstep(off_locks_cm, 2.5, 0.7) * off_level)
     shares = blur(np.maximum(np.dstack(free), attached[..., None]), 0.4 * px_per_cm)
-    marks = (np.hypot(*fine.T).T > MARK_CONTRAST) & (away_cm < REACH_CM) & ~grow(held.any(0), 2)
-    loose = ramp(blur(grow(marks, 1.5 * px_per_cm), px_per_cm), 0.1, 0.7)
-    return np.dstack([shares * ramp(away_cm, REACH_CM, 0.8)[..., None], np.maximum(loose, attached)]).astype(np.float32)
+    marks = (np.hypot(*fine.T).T > MARK_CONTRAST) & (away_cm < REACH_CM) & ~dilate(held.any(0), 2)
+    loose = smoothstep(blur(dilate(marks, 1.5 * px_per_cm), px_per_cm), 0.1, 0.7)
+    return np.dstack([shares * smoothstep(away_cm, REACH_CM, 0.8)[..., None], np.maximum(loose, attached)]).astype(
+        np.float32
+    )
 
 
 def _background_lines(fine: Array, broad: Array, away_cm: Array, px_per_cm: float) -> tuple[Array, Array]:
@@ -52,23 +54,23 @@ def _background_lines(fine: Array, broad: Array, away_cm: Array, px_per_cm: floa
     far, at_frame = away_cm > OWN_CM, _frame(away_cm.shape)
     leaving = at_frame & (long | (level & (level & far).any())).any(0)
     ruled = _lines(fine, px_per_cm, LONG_LINE[0], SHORT_LINE[1], 32).any(0)  # no hair is so straight and so strong
-    held &= touching(grow(held.any(0), 1), far | leaving | ruled)
+    held &= touching(dilate(held.any(0), 1), far | leaving | ruled)
     return held, (held & level).any(0)
 
 
 def _locks(rgb: Array, away_cm: Array, px_per_cm: float) -> Array:
     """(h, w) boolean: thin marks in the colour of the person beside them, that hang from them and do not run on."""
-    own = spread(rgb, away_cm < -0.8)
-    behind = cv2.medianBlur(np.rint(spread(rgb, away_cm > 0)).astype(np.uint8), 2 * round(2 * px_per_cm) + 1)
+    own = push_pull(rgb, away_cm < -0.8)
+    behind = cv2.medianBlur(np.rint(push_pull(rgb, away_cm > 0)).astype(np.uint8), 2 * round(2 * px_per_cm) + 1)
     apart, from_own = (np.linalg.norm(colour - own, axis=2) for colour in (behind, rgb))
     marks = (away_cm > 0) & (apart > LOCK_CONTRAST) & (from_own < 0.6 * apart)
-    marks &= touching(grow(marks, 1), away_cm < 0.3, away_cm > OWN_CM + 2)
+    marks &= touching(dilate(marks, 1), away_cm < 0.3, away_cm > OWN_CM + 2)
     # Among other marks they are more likely furniture, unless those end within the frame, on a bare wall.
     sharp = np.hypot(*gradient(blur(rgb[..., 1], 0.6)).T).T > MARK_CONTRAST
-    beside, beyond = ((away_cm > 0.5) & ~grow(marks, margin_px) for margin_px in (2, 2 * px_per_cm))
+    beside, beyond = ((away_cm > 0.5) & ~dilate(marks, margin_px) for margin_px in (2, 2 * px_per_cm))
     alone = blur(sharp & beside, 3 * px_per_cm) <= BUSY * blur(beside, 3 * px_per_cm)
     if sharp[beyond].sum() < BARE * beyond.sum():
-        alone |= touching(grow(marks | (sharp & (away_cm > 0.5)), 1), marks, _frame(marks.shape))
+        alone |= touching(dilate(marks | (sharp & (away_cm > 0.5)), 1), marks, _frame(marks.shape))
     return np.asarray(marks & alone)
 
 

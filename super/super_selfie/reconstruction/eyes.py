@@ -4,13 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..fields import ramp, sample
-from ..photo import Array, Box, Photo, display
-from ..vision.crops import as_complex, as_xy
-from ..vision.mesh import MIRROR
+from ..core.operators import sample, smoothstep
+from ..core.photo import Array, Box, Photo, display
+from ..detection import anatomy
+from ..detection.crops import as_complex, as_xy
+from ..detection.landmarks import MIRROR
 
-_UPPER_LID = np.array([33, 246, 161, 160, 159, 158, 157, 173, 133])
-_LOWER_LID = np.array([33, 7, 163, 144, 145, 153, 154, 155, 133])
 _IRIS = np.arange(468, 473)
 OPEN = (0.09, 0.17)  # the opening's height over its width
 CLEAR = (0.1, 0.25)  # how much brighter the white is than the iris, as a logarithm
@@ -39,8 +38,13 @@ class Eye:
 def find_eyes(photo: Photo, landmarks_px: Array) -> tuple[Eye, Eye]:
     points = as_complex(landmarks_px)
     return (
-        _eye(photo, points[_UPPER_LID], points[_LOWER_LID], points[_IRIS]),
-        _eye(photo, points[MIRROR[_UPPER_LID[::-1]]], points[MIRROR[_LOWER_LID[::-1]]], points[MIRROR[_IRIS]]),
+        _eye(photo, points[anatomy.LEFT_UPPER_LID], points[anatomy.LEFT_LOWER_LID], points[_IRIS]),
+        _eye(
+            photo,
+            points[MIRROR[anatomy.LEFT_UPPER_LID[::-1]]],
+            points[MIRROR[anatomy.LEFT_LOWER_LID[::-1]]],
+            points[MIRROR[_IRIS]],
+        ),
     )
 
 
@@ -58,5 +62,5 @@ def _eye(photo: Photo, upper_px: Array, lower_px: Array, iris_px: Array) -> Eye:
         levels = sample(level, (as_xy(corner_px + span_px * middle) - box[:2] + 0.5) * level.shape[1] / box.width - 0.5)
         on_iris = np.argsort(abs(along - iris[0].real))[:8]
         contrast = np.delete(levels, on_iris).max() - np.percentile(levels[on_iris], 30)
-        clear = float(ramp((lower - upper).imag.max(), *OPEN) * ramp(contrast, *CLEAR))
+        clear = float(smoothstep((lower - upper).imag.max(), *OPEN) * smoothstep(contrast, *CLEAR))
     return Eye(corner_px, span_px, upper, lower, iris[0], radius, clear)

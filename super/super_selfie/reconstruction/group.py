@@ -6,16 +6,16 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from ..fields import blur, gradient, ramp, sample, signed_distance_px
-from ..mesh import unit
-from ..photo import Array, resize
-from ..study import PX_PER_CM
-from ..vision.faces import Face
-from ..vision.people import polygon_mask
+from ..core.masks import polygon_mask
+from ..core.operators import blur, gradient, sample, signed_distance_px, smoothstep
+from ..core.photo import Array, resize
+from ..detection.faces import Face
+from ..geometry.mesh import unit
 from .background import REACH_CM, drag
 from .stiffness import AIR, BYSTANDER, OTHER_FACE, STILL, materials, overlaid
 from .view import View
 from .warp_mesh import Grid, WarpMesh, assemble, grid_lines_px
+from .working_crop import PX_PER_CM
 
 HANDOVER_CM = 1.5  # where two people touch, one's motion gives way to the other's over about twice this
 
@@ -62,7 +62,7 @@ class Group:
 
 @dataclass(frozen=True)
 class _Overview:
-    """The whole frame at about the studies' scale. scale: (2,) its pixels per pixel of the photo."""
+    """The whole frame at about the crops' scale. scale: (2,) its pixels per pixel of the photo."""
 
     size: tuple[int, int]
     scale: Array
@@ -93,21 +93,23 @@ def lay_group(views: Sequence[View], keep_still: Array | None = None, held_to_fr
     pinned = overview.at(overview.distance_cm(marked), rest_px) * px_per_cm < grid.diagonals_px
     claims = np.array([overview.at(_claim(view, overview), rest_px) for view in views])
     others = np.min([resize(scene.separation(index).others, width, height) for index in chosen], 0)
-    theirs = ramp(overview.at(overview.distance_cm(others > 0.5), rest_px), 0.6, 0.1)
+    theirs = smoothstep(overview.at(overview.distance_cm(others > 0.5), rest_px), 0.6, 0.1)
     other_faces = theirs * _on_faces([face for n, face in enumerate(scene.faces) if n not in chosen], rest_px)
-    own_faces = [ramp(view.at(view.regions.off_head_cm, rest_px), 1.0, -0.5) for view in views]
+    own_faces = [smoothstep(view.at(view.regions.off_head_cm, rest_px), 1.0, -0.5) for view in views]
     claims = np.maximum(claims, own_faces) * (1 - other_faces)
     ownership = claims / claims.sum(0).clip(1) * ~pinned
     outward = unit(overview.at(gradient(blur(outside_cm, 2.0)), rest_px))
     dragged = overview.at(_drag(views, overview, away_cm), rest_px)
-    held = (outward**2 * (1 - dragged[:, :2])).sum(1) * ramp(off_people_cm, -4.0, -0.5)
+    held = (outward**2 * (1 - dragged[:, :2])).sum(1) * smoothstep(off_people_cm, -4.0, -0.5)
     covering = outward * np.sqrt(held.clip(0))[:, None]
     members = tuple(_member(view, rest_px, share, covering) for view, share in zip(views, ownership, strict=True))
 
     material = BYSTANDER.logarithms
     for view, share in zip(views, ownership, strict=True):
         material = material + share[:, None] * (view.at(materials(view.regions), rest_px) - BYSTANDER.logarithms)
-    material = overlaid(material, (ramp(off_people_cm, 0.5, 1.1), AIR), (other_faces, OTHER_FACE), (pinned, STILL))
+    material = overlaid(
+        material, (smoothstep(off_people_cm, 0.5, 1.1), AIR), (other_faces, OTHER_FACE), (pinned, STILL)
+    )
     cut = ((off_people_cm < 0.7) & held_to_frame)[:, None]
     no_less, no_more = ((cut & edge) | pinned[:, None] for edge in (rest_px > frame_px - 0.51, rest_px < -0.49))
     limits_px = np.stack([np.where(no_less, 0, -np.inf), np.where(no_more, 0, np.inf)])
@@ -141,13 +143,13 @@ def _drag(views: Sequence[View], overview: _Overview, away_cm: Array) -> Array:
     in_front = np.zeros(away_cm.shape, bool)
     for part_px in (part_px for one in separations for part_px in one.accessories.in_front_px):
         in_front |= polygon_mask(away_cm.shape, part_px * overview.scale)
-    attached = ramp(overview.distance_cm(in_front), 2.2, 0.9)
+    attached = smoothstep(overview.distance_cm(in_front), 2.2, 0.9)
     return drag(resize(separations[0].rgb, *overview.size), away_cm, attached, overview.px_per_cm)
 
 
 def _head_bounds_px(view: View) -> Array:
     x, y, width, height = cv2.boundingRect((view.regions.off_head_cm < 1.5).view(np.uint8))
-    return np.asarray(np.array([[x, y], [x + width, y + height]]) / view.study.scale + view.study.box[:2])
+    return np.asarray(np.array([[x, y], [x + width, y + height]]) / view.crop.scale + view.crop.box[:2])
 
 
 def _claim(view: View, overview: _Overview) -> Array:
@@ -155,14 +157,14 @@ def _claim(view: View, overview: _Overview) -> Array:
     separation = view.scene.separation(view.index)
     matte, others = (resize(field, *overview.size) for field in (separation.matte, separation.others))
     near = overview.distance_cm(matte > 0.002) < REACH_CM
-    return ramp(blur(near * (1 - others), HANDOVER_CM * overview.px_per_cm), 0.03, 0.8)
+    return smoothstep(blur(near * (1 - others), HANDOVER_CM * overview.px_per_cm), 0.03, 0.8)
 
 
 def _on_faces(faces: Sequence[Face], points_px: Array) -> Array:
     """(N,) 1 in the ellipse that fills the box of any face."""
     boxes = np.array([face.box for face in faces], float).reshape(-1, 1, 4)
     radius = np.linalg.norm(2 * (points_px - boxes[..., :2]) / boxes[..., 2:] - 1, axis=2)
-    return ramp(radius.min(0, initial=np.inf), 1.2, 1.0)
+    return smoothstep(radius.min(0, initial=np.inf), 1.2, 1.0)
 
 
 def _member(view: View, rest_px: Array, ownership: Array, covering: Array) -> Member:
@@ -171,10 +173,10 @@ def _member(view: View, rest_px: Array, ownership: Array, covering: Array) -> Me
     flat_cm, rays = np.c_[view.at(surface.radius_cm, rest_px), np.zeros(len(rest_px))], unit(points_cm)
     radius_cm = flat_cm - rays * (flat_cm * rays).sum(1, keepdims=True)
     off_head_cm = view.at(regions.off_head_cm, rest_px)
-    head = (off_head_cm < 0) | ((view.at(view.study.matte * (1 - regions.body), rest_px) > 0.5) & (off_head_cm < 9))
+    head = (off_head_cm < 0) | ((view.at(view.crop.matte * (1 - regions.body), rest_px) > 0.5) & (off_head_cm < 9))
     head_share, relief_cm, camera_share = (
         view.at(field, rest_px) for field in (surface.head_share, surface.relief_cm, surface.camera_share)
     )
     skull = head & (off_head_cm < 2.5)
-    covering = covering * view.at(ramp(regions.shell_cm[..., 1], -2.0, -6.0), rest_px)[:, None]
+    covering = covering * view.at(smoothstep(regions.shell_cm[..., 1], -2.0, -6.0), rest_px)[:, None]
     return Member(points_cm, radius_cm, head_share, relief_cm, camera_share, rays, ownership, head, skull, covering)

@@ -6,16 +6,16 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from ..camera import Pose, aim, turn
-from ..fields import blur, ramp, sample, spread
-from ..head.model import SKULL_CENTRE_CM
-from ..mesh import unit
-from ..motion import YAW_OVERREADING
-from ..photo import Array, Box
-from ..raster import rasterise
-from ..study import PX_PER_CM
+from ..core.operators import blur, push_pull, sample, smoothstep
+from ..core.photo import Array, Box
+from ..geometry.camera import Pose, aim, turn
+from ..geometry.head_model import SKULL_CENTRE_CM
+from ..geometry.mesh import unit
+from ..geometry.motion import YAW_OVERREADING
+from ..geometry.raster import rasterise
 from .view import View
 from .warp_mesh import Grid
+from .working_crop import PX_PER_CM
 
 HEAD_REACH_CM = 19.0
 CHEEK_DEPTH_CM = np.array([0.0, 0.0, 2.0])
@@ -27,7 +27,7 @@ SMOOTHING_BY_MATCH = ((0.75, 0.9), (1.8, 0.3))  # cm
 
 @dataclass(frozen=True, eq=False)
 class Registration:
-    """What two views share, in the second one's study.
+    """What two views share, in the second one's crop.
 
     flow_px: (h, w, 2) from the second's pixels to where the first has the same spot. gain: (h, w, C).
     agreed: (h, w) 1 where both see the head well and show the same detail, so that the flow can be believed.
@@ -66,12 +66,16 @@ def deepened(main: View, others: Iterable[tuple[View, Registration]]) -> View:
     pulls, weights = np.zeros((2, *points_cm.shape[:2]))
     worst = np.inf
     for other, registration in others:
-        camera = other.study.camera(other.camera)
+        camera = other.crop.camera(other.camera)
         here_px, deeper_px = (
             camera.project(other.pose.to_camera(main.pose.to_head(at))) for at in (points_cm, points_cm + rays)
         )
         px_per_cm = deeper_px - here_px
-        shared = sample(registration.agreed, here_px) * ramp(outward @ seen_from(other.pose), 0.2, 0.5) * _on_head(main)
+        shared = (
+            sample(registration.agreed, here_px)
+            * smoothstep(outward @ seen_from(other.pose), 0.2, 0.5)
+            * _on_head(main)
+        )
         worst = min(worst, registration.match)
         pulls -= shared * (sample(registration.flow_px, here_px) * px_per_cm).sum(2)
         weights += shared * (px_per_cm**2).sum(2)
@@ -86,32 +90,34 @@ def deepened(main: View, others: Iterable[tuple[View, Registration]]) -> View:
 
 def _on_head(view: View) -> Array:
     return np.asarray(
-        (1 - view.regions.body) * ramp(view.surface.head_share, 0.9, 1) * (view.study.outline[..., 0] < -1.5)
+        (1 - view.regions.body) * smoothstep(view.surface.head_share, 0.9, 1) * (view.crop.outline[..., 0] < -1.5)
     )
 
 
 def register(main: View, other: View) -> Registration:
     """Draw the main photo from the other's camera, and compare the two."""
-    study, camera, pose = other.study, other.study.camera(other.camera), other.pose
+    crop, camera, pose = other.crop, other.crop.camera(other.camera), other.pose
     sparse = np.s_[::2, ::2]
-    grid = Grid.over(main.study.grid_px[0, ::2, 0], main.study.grid_px[::2, 0, 1], main.study.matte[sparse] > 0.5)
+    grid = Grid.over(main.crop.grid_px[0, ::2, 0], main.crop.grid_px[::2, 0, 1], main.crop.matte[sparse] > 0.5)
     main_cm = main.pose.to_head(main.points_cm[sparse][grid.used])
     seen_cm = pose.to_camera(main_cm)
-    drawn = rasterise(camera.project(seen_cm), seen_cm[:, 2], grid.triangles, study.frame, cull=False)
+    drawn = rasterise(camera.project(seen_cm), seen_cm[:, 2], grid.triangles, crop.frame, cull=False)
     outward = outward_of(main_cm)
-    square = np.minimum(ramp(outward @ seen_from(main.pose), 0.15, 0.45), ramp(outward @ seen_from(pose), 0.15, 0.45))
+    square = np.minimum(
+        smoothstep(outward @ seen_from(main.pose), 0.15, 0.45), smoothstep(outward @ seen_from(pose), 0.15, 0.45)
+    )
     square *= _on_head(main)[sparse][grid.used]
     values = drawn.interpolate(np.c_[grid.points_px, square, np.linalg.norm(main_cm - (0, 3, 0), axis=1) < 6.5])
-    shared = values[..., 2] * (study.matte > 0.9)
+    shared = values[..., 2] * (crop.matte > 0.9)
 
     at = Box.around(
-        camera.project(pose.to_camera(SKULL_CENTRE_CM))[None], HEAD_REACH_CM * PX_PER_CM, *study.frame[2:]
+        camera.project(pose.to_camera(SKULL_CENTRE_CM))[None], HEAD_REACH_CM * PX_PER_CM, *crop.frame[2:]
     ).slices
-    details = [_detail(rgb, shared)[at] for rgb in (study.rgb, sample(main.study.rgb, values[..., :2]))]
+    details = [_detail(rgb, shared)[at] for rgb in (crop.rgb, sample(main.crop.rgb, values[..., :2]))]
     flow_px = np.zeros((*shared.shape, 2), np.float32)
     flow_px[at] = _flow_px(*details)
     flow_px = _smoothed(flow_px, shared, 0.5 * PX_PER_CM)
-    aligned = sample(values, study.grid_px + flow_px)
+    aligned = sample(values, crop.grid_px + flow_px)
     shared *= aligned[..., 2]
 
     ours, theirs = (
@@ -123,7 +129,7 @@ def register(main: View, other: View) -> Registration:
     exposure = np.average(ratio.reshape(-1, ratio.shape[2]), 0, face.ravel())
     # Light differs from place to place, but a local difference in colour is hair against skin, not light.
     local = (ratio - exposure)[..., :3].mean(2, keepdims=True)
-    alike = shared * ramp(
+    alike = shared * smoothstep(
         abs(local[..., 0] - blur(local[..., 0] * shared, PX_PER_CM) / (blur(shared, PX_PER_CM) + 1e-6)), 0.4, 0.15
     )
     tint = (ratio - exposure - local).clip(-0.05, 0.05)
@@ -132,8 +138,7 @@ def register(main: View, other: View) -> Registration:
         gain[..., -1] = 1
 
     theirs, ours, unaligned = (
-        _detail(rgb, shared)
-        for rgb in (study.rgb, *(sample(main.study.rgb, one[..., :2]) for one in (aligned, values)))
+        _detail(rgb, shared) for rgb in (crop.rgb, *(sample(main.crop.rgb, one[..., :2]) for one in (aligned, values)))
     )
     # Aligned, any two faces look alike at a glance. One person's agree in the finest detail, in hair and cheeks, and
     # even before aligning.
@@ -146,9 +151,9 @@ def register(main: View, other: View) -> Registration:
     apart_rad = np.arccos(np.clip(seen_from(pose) @ seen_from(main.pose), -1, 1))
     match = np.mean(alike) - recoloured + MATCH_PER_RAD * apart_rad
     head_cm = main.pose.to_camera(pose.to_head(other.points_cm[_on_head(other) > 0.5]))
-    beyond = main.at(main.study.outline[..., 0], main.camera.project(head_cm)) > 2 * PX_PER_CM
+    beyond = main.at(main.crop.outline[..., 0], main.camera.project(head_cm)) > 2 * PX_PER_CM
     both, first, second = (blur(product, 0.8 * PX_PER_CM) for product in (theirs * ours, theirs**2, ours**2))
-    agreed = (shared * ramp(both / np.sqrt(first * second + 1e-12), 0.4, 0.65)).astype(np.float32)
+    agreed = (shared * smoothstep(both / np.sqrt(first * second + 1e-12), 0.4, 0.65)).astype(np.float32)
     return Registration(
         flow_px, gain.astype(np.float32), agreed, float(match), float(beyond.sum() / max(len(beyond), 1))
     )
@@ -181,4 +186,4 @@ def _flow_px(start: Array, end: Array) -> Array:
 def _smoothed(values: Array, where: Array, sigma_px: float) -> Array:
     """(h, w, K) values averaged locally over `where`, and continued beyond it."""
     weight = blur(where, sigma_px)[..., None]
-    return spread(blur(values * where[..., None], sigma_px) / (weight + 1e-6), weight[..., 0] > 0.25)
+    return push_pull(blur(values * where[..., None], sigma_px) / (weight + 1e-6), weight[..., 0] > 0.25)

@@ -4,7 +4,7 @@ from dataclasses import astuple, dataclass
 
 import numpy as np
 
-from ..photo import Array
+from ..core.photo import Array
 from .regions import Regions
 
 

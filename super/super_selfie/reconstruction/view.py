@@ -3,16 +3,16 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from ..camera import Camera, Pose
-from ..fields import sample
-from ..head.fit import Fit
-from ..photo import Array
-from ..scene import Scene
-from ..study import Study
+from ..core.operators import sample
+from ..core.photo import Array
+from ..geometry.camera import Camera, Pose
 from .depth import Surface, lift_surface
 from .eyes import Eye, find_eyes
+from .fit import Fit
 from .proxy import draw_proxy
 from .regions import Regions, find_regions
+from .scene import Scene
+from .working_crop import WorkingCrop
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +21,7 @@ class View:
 
     scene: Scene
     index: int
-    study: Study
+    crop: WorkingCrop
     camera: Camera
     pose: Pose
     regions: Regions
@@ -29,12 +29,12 @@ class View:
 
     @classmethod
     def of(
-        cls, scene: Scene, index: int, study: Study, fit: Fit, camera: Camera, depth_cm: Array | None = None
+        cls, scene: Scene, index: int, crop: WorkingCrop, fit: Fit, camera: Camera, depth_cm: Array | None = None
     ) -> "View":
-        """An engine's own `depth_cm` over the study, where it is not NaN, replaces that of the fitted head."""
-        proxy = draw_proxy(study, fit) if depth_cm is None else draw_proxy(study, fit).with_depth(depth_cm)
-        regions = find_regions(study, fit, proxy, scene.separation(index).accessories)
-        return cls(scene, index, study, camera, fit.pose, regions, lift_surface(study, fit, proxy, regions))
+        """An engine's own `depth_cm` over the crop, where it is not NaN, replaces that of the fitted head."""
+        proxy = draw_proxy(crop, fit) if depth_cm is None else draw_proxy(crop, fit).with_depth(depth_cm)
+        regions = find_regions(crop, fit, proxy, scene.separation(index).accessories)
+        return cls(scene, index, crop, camera, fit.pose, regions, lift_surface(crop, fit, proxy, regions))
 
     @property
     def px_per_cm(self) -> float:
@@ -42,8 +42,8 @@ class View:
 
     @cached_property
     def points_cm(self) -> Array:
-        """(h, w, 3): the study's pixels in the camera frame."""
-        return self.study.camera(self.camera).lift(self.study.grid_px, self.surface.depth_cm)
+        """(h, w, 3): the crop's pixels in the camera frame."""
+        return self.crop.camera(self.camera).lift(self.crop.grid_px, self.surface.depth_cm)
 
     @cached_property
     def eyes(self) -> tuple[Eye, Eye]:
@@ -53,9 +53,9 @@ class View:
 
     @cached_property
     def pixels(self) -> Array:
-        """The study's window as float32 work pixels."""
-        return self.scene.study_pixels(self.study)
+        """The crop's window as float32 work pixels."""
+        return self.scene.crop_pixels(self.crop)
 
     def at(self, field: Array, points_px: Array) -> Array:
-        """An image over the study, read at (..., 2) pixels of the photo."""
-        return sample(field, self.study.from_photo_px(points_px))
+        """An image over the crop, read at (..., 2) pixels of the photo."""
+        return sample(field, self.crop.from_photo_px(points_px))

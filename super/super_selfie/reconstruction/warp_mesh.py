@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import cholesky_banded
 
-from ..photo import Array
+from ..core.photo import Array
 
 FINE_CM, COARSE_CM = 0.3, 1.2
 COUPLING = 2.0  # of the bounds to the rest of the energy; it sets how fast the solve converges, not to what

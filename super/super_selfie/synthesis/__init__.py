@@ -1,1 +1,1 @@
-"""Once an edit: targets, the warp, and compositing."""
+"""Once an edit: targets, the warp, the gaze, compositing and blending."""

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from numba import njit
 
-from ..photo import Array, Box
-from ..vision.cutout import Cutout
-from ..workers import each
+from ..core.photo import Array, Box
+from ..core.threads import each
+from ..matting.cutout import Cutout
 from .layers import OtherLayer, OwnLayer
 from .resampling import Background, Patch, mix_others, resample, resample_background
 

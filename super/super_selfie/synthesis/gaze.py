@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..fields import pixel_grid, ramp
-from ..mesh import unit
-from ..motion import Motion
-from ..photo import Array
+from ..core.operators import pixel_grid, smoothstep
+from ..core.photo import Array
+from ..detection.crops import as_complex, as_xy
+from ..geometry.mesh import unit
+from ..geometry.motion import Motion
 from ..reconstruction.eyes import Eye
 from ..reconstruction.view import View
-from ..vision.crops import as_complex, as_xy
 
 EYEBALL_CM = 1.3  # from where the eye turns to where its iris appears
 # Lengths in eye widths.
@@ -67,8 +67,8 @@ def _flow(eye: Eye, shift: complex) -> Flow:
     down = (
         MOST_DOWN
         * np.tanh(shift.imag / MOST_DOWN)
-        * ramp(abs(places - eye.iris), 0.6, 0.2)
-        * ramp(abs(places - 0.5), 0.8, 0.5)
+        * smoothstep(abs(places - eye.iris), 0.6, 0.2)
+        * smoothstep(abs(places - 0.5), 0.8, 0.5)
     )
     x, y = places.real, places.imag - down
 
@@ -78,11 +78,11 @@ def _flow(eye: Eye, shift: complex) -> Flow:
     across = room * np.tanh(shift.real / room)
     ends = np.clip(centre + across + np.array([-1, 1]) * eye.iris_radius, 0.04 + max(across, 0), 0.96 + min(across, 0))
     upper, lower = (np.interp(x, lid.real, lid.imag) for lid in (eye.upper, eye.lower))
-    inside = ramp(np.maximum(upper - y, y - lower), LID_EDGE, -LID_EDGE / 2)
+    inside = smoothstep(np.maximum(upper - y, y - lower), LID_EDGE, -LID_EDGE / 2)
     from_x = x - inside * np.interp(x, [0, *ends, 1], [0, across, across, 0])
     # Where the lids were closer together, what they left open is drawn out to them. Elsewhere they cover more.
     from_upper, from_lower = (np.interp(from_x, lid.real, lid.imag) for lid in (eye.upper, eye.lower))
     reach = ((lower - upper) / 2).clip(1e-3, LID_REACH)
-    from_y = y + (from_upper - upper).clip(0) * ramp((y - upper) / reach, 1, 0)
-    from_y += (from_lower - lower).clip(max=0) * ramp((lower - y) / reach, 1, 0)
+    from_y = y + (from_upper - upper).clip(0) * smoothstep((y - upper) / reach, 1, 0)
+    from_y += (from_lower - lower).clip(max=0) * smoothstep((lower - y) / reach, 1, 0)
     return Flow(corner_px, step_px, as_xy((from_x + 1j * from_y - places) * eye.span_px).astype(np.float32))

@@ -6,14 +6,14 @@ from functools import cached_property
 
 import numpy as np
 
-from ..fields import ramp
-from ..mesh import unit
-from ..motion import Motion
-from ..photo import Array, Photo
+from ..core.operators import smoothstep
+from ..core.photo import Array, Photo
+from ..geometry.mesh import unit
+from ..geometry.motion import Motion
+from ..matting.cutout import Cutout
 from ..reconstruction.group import Group
 from ..reconstruction.source_views import SourceView
 from ..reconstruction.view import View
-from ..vision.cutout import Cutout
 from .gaze import Flow, gaze_flows
 from .targets import moved_px, targets_px
 from .warp import solve_warp
@@ -80,7 +80,7 @@ def own_layer(group: Group, views: Sequence[View], motions: Sequence[Motion], cu
     mesh, scale = group.mesh, np.array(cutout.alpha.shape[::-1]) / (photo.width, photo.height)
     warped_px = solve_warp(mesh, targets_px(group, motions))
     background_px = mesh.rest_px + _dragged_px(group, warped_px - mesh.rest_px, photo)
-    retreat = ramp(((background_px - warped_px) * group.outward).sum(1) / mesh.px_per_cm, *RETREAT_CM)
+    retreat = smoothstep(((background_px - warped_px) * group.outward).sum(1) / mesh.px_per_cm, *RETREAT_CM)
     places_px = scaled_px(mesh.rest_px, scale), scaled_px(warped_px, scale)
     flows = []
     for flow in (flow for pair in zip(views, motions, strict=True) for flow in gaze_flows(*pair)):
@@ -102,7 +102,7 @@ def own_layer(group: Group, views: Sequence[View], motions: Sequence[Motion], cu
 def _dragged_px(group: Group, moves_px: Array, photo: Photo) -> Array:
     rest_px, inward_cm = group.mesh.rest_px, -(moves_px * group.outward).sum(1, keepdims=True) / group.mesh.px_per_cm
     push_cm = 0.1 + MOST_PUSH_CM * group.drag[:, 2:]
-    most_px = (push_cm + (MOST_PULL_CM - push_cm) * ramp(inward_cm, 0.0, 0.3)) * group.mesh.px_per_cm
+    most_px = (push_cm + (MOST_PULL_CM - push_cm) * smoothstep(inward_cm, 0.0, 0.3)) * group.mesh.px_per_cm
     dragged_px = moves_px * group.drag[:, :2] / (1 + (np.hypot(*moves_px.T)[:, None] / most_px) ** 4) ** 0.25
     # The frame's edge stays covered.
     return np.asarray(
@@ -142,8 +142,10 @@ def view_weight(outward: Array, own_rays: Array, new_rays: Array, other_rays: Ar
     """(N,) how far another view replaces the photo. All are (N, 3) unit vectors. It is 0 until the view changes."""
     way = unit(own_rays - other_rays)
     opened, facing = ((own_rays - new_rays) * way).sum(1), -(outward * own_rays).sum(1)
-    side = ramp((outward * way).sum(1), *SIDE) * ramp(np.linalg.norm(own_rays - other_rays, axis=1), 0.0, 0.12)
-    return np.asarray(ramp(facing, *GRAZING) * ramp(opened, *OPENED_RAD) * side)
+    side = smoothstep((outward * way).sum(1), *SIDE) * smoothstep(
+        np.linalg.norm(own_rays - other_rays, axis=1), 0.0, 0.12
+    )
+    return np.asarray(smoothstep(facing, *GRAZING) * smoothstep(opened, *OPENED_RAD) * side)
 
 
 def scaled_px(points_px: Array, scale: Array) -> Array:

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..fields import blur, gradient, ramp, sample, signed_distance_px
-from ..photo import Array, Box
-from ..raster import rasterise
+from ..core.operators import blur, gradient, sample, signed_distance_px, smoothstep
+from ..core.photo import Array, Box
+from ..geometry.raster import rasterise
 from .layers import Layer, OtherLayer, OwnLayer
 
 PX_PER_CM = 5.0
@@ -40,11 +40,13 @@ def morph_outlines(own: OwnLayer, others: Sequence[OtherLayer], px_per_cm: float
 
     def moved_px(layer: Layer, distance_px: Array, share: Array | float) -> Array:
         gap_px = (distance_px - mean_px).clip(-MOST_CM * PX_PER_CM, MOST_CM * PX_PER_CM) * share
-        shift_px = gradient(distance_px) * (gap_px * ramp(distance_px, -BAND_CM * PX_PER_CM, 0.0))[..., None]
+        shift_px = gradient(distance_px) * (gap_px * smoothstep(distance_px, -BAND_CM * PX_PER_CM, 0.0))[..., None]
         return np.asarray(layer.target_px + sample(blur(shift_px, 1.5), (layer.target_px - corner_px) * scale) / scale)
 
     morphed = [
         replace(one, target_px=moved_px(one, one_px, 1.0)) for one, one_px in zip(others, theirs_px, strict=True)
     ]
-    free = ramp(signed_distance_px(expressions.max(0) > 0.5) / PX_PER_CM, 0.5, 2.5)  # the photo's features stay put
+    free = smoothstep(
+        signed_distance_px(expressions.max(0) > 0.5) / PX_PER_CM, 0.5, 2.5
+    )  # the photo's features stay put
     return replace(own, target_px=moved_px(own, own_px, free)), morphed

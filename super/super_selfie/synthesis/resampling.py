@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 from numba import njit
 
-from ..fields import sample
-from ..photo import Array, Box
-from ..raster import Fragments, rasterise
-from ..vision.cutout import Cutout
+from ..core.operators import sample
+from ..core.photo import Array, Box
+from ..geometry.raster import Fragments, rasterise
+from ..matting.cutout import Cutout
 from .gaze import Flow
 from .layers import Layer, OtherLayer, OwnLayer
 

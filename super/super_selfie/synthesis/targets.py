@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ..mesh import unit
-from ..motion import NEAREST_CM, Motion, project_ahead
-from ..photo import Array
+from ..core.photo import Array
+from ..geometry.mesh import unit
+from ..geometry.motion import NEAREST_CM, Motion, project_ahead
 from ..reconstruction.group import Group, Member
 from ..reconstruction.warp_mesh import WarpMesh
 

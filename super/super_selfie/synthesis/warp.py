@@ -10,8 +10,8 @@ import numpy as np
 from numba import njit
 from scipy.linalg import cho_solve_banded
 
-from ..fields import ramp
-from ..photo import Array
+from ..core.operators import smoothstep
+from ..core.photo import Array
 from ..reconstruction.warp_mesh import LIMIT_COUPLING, WarpMesh
 
 STEPS = 11
@@ -34,7 +34,7 @@ def solve_warp(mesh: WarpMesh, targets_px: Array) -> Array:
             excess[:], beyond_px[:] = 0, 0
         moved_px = np.ascontiguousarray(cho_solve_banded((mesh.factor, True), forces, check_finite=False))
     moved_px[mesh.limited] = moved_px[mesh.limited].clip(*mesh.limits_px)
-    return np.asarray(mesh.rest_px + moved_px * ramp(np.hypot(*moved_px.T) / mesh.px_per_cm, *STILL_CM)[:, None])
+    return np.asarray(mesh.rest_px + moved_px * smoothstep(np.hypot(*moved_px.T) / mesh.px_per_cm, *STILL_CM)[:, None])
 
 
 def _complex(points: Array) -> Array:

@@ -1,0 +1,1 @@
+"""What every stage uses: photos, pixel formats, image operators, threads and results."""

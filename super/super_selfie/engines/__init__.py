@@ -1,0 +1,1 @@
+"""The ways of recovering a head, behind the one contract in `base`."""

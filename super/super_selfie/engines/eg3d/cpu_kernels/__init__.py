@@ -1,0 +1,1 @@
+"""Quicker forms of the heaviest layers, for a computer without a GPU."""

@@ -1,0 +1,1 @@
+"""The published networks, rebuilt from their checkpoints."""

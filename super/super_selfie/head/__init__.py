@@ -1,1 +1,0 @@
-"""The default engine: a morphable head, fitted to the landmarks and the outline."""

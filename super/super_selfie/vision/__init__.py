@@ -1,1 +1,0 @@
-"""What is in a photo: its faces, each person's matte, and the background behind them."""
