@@ -43,7 +43,7 @@ def render(
     picture = np.atleast_3d(unedited).copy()
     mask = np.full(picture.shape[:2], 255, np.uint8)
     layers = None
-    if target := _draw(portrait, list(motions.values()), size, progress):
+    if target := _draw(portrait, list(motions.values()), size, parts, progress):
         progress(0.85, "Blending")
         at = target.box.slices
         layers = Parts(
@@ -63,7 +63,9 @@ def _already_far(portrait: Portrait, index: int, motion: Motion) -> str:
     )
 
 
-def _draw(portrait: Portrait, motions: list[Motion], size: tuple[int, int], progress: Progress) -> RenderTarget | None:
+def _draw(
+    portrait: Portrait, motions: list[Motion], size: tuple[int, int], parts: bool, progress: Progress
+) -> RenderTarget | None:
     """None if nothing moves."""
     if all(motion.is_still for motion in motions):
         return None
@@ -79,7 +81,7 @@ def _draw(portrait: Portrait, motions: list[Motion], size: tuple[int, int], prog
             others.append(person.fill.layer(motion, size))
     others = [layer for layer in others if len(layer.seen)]
     px_per_cm = portrait.group.mesh.px_per_cm * size[0] / scene.photo.width
-    return composite(scene.work_pixels(size), cutout, *morph_outlines(own, others, px_per_cm))
+    return composite(scene.work_pixels(size), cutout, *morph_outlines(own, others, px_per_cm), parts)
 
 
 def _stored(scene: Scene, work: Array, unedited_work: Array, unedited: Array) -> Array:

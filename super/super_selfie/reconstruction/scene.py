@@ -42,8 +42,7 @@ class Scene:
 
     def from_given(self, box: Box) -> Box:
         """Where a box of the photo as given is in this picture."""
-        moved = box._replace(x=box.x - self.inside.x, y=box.y - self.inside.y)
-        return turn_box(moved, self.turns, self.inside.width, self.inside.height)
+        return turn_box(box.within(self.inside), self.turns, self.inside.width, self.inside.height)
 
     def to_given(self, box: Box) -> Box:
         back = turn_box(box, -self.turns, self.photo.width, self.photo.height)

@@ -33,8 +33,13 @@ class RenderTarget:
     mask: Array
 
 
-def composite(pixels: Array, cutout: Cutout, own: OwnLayer, others: Sequence[OtherLayer]) -> RenderTarget | None:
-    """`pixels` is the photo, which `cutout` splits. None if nothing moves."""
+def composite(
+    pixels: Array, cutout: Cutout, own: OwnLayer, others: Sequence[OtherLayer], whole_fill: bool
+) -> RenderTarget | None:
+    """`pixels` is the photo, which `cutout` splits. None if nothing moves.
+
+    Without `whole_fill`, the fill is right only where the mask is not white.
+    """
     moving = own.triangles[(own.source_px != own.target_px).any(1)[own.triangles].any(1)]
     if not len(moving):
         return None
@@ -44,29 +49,44 @@ def composite(pixels: Array, cutout: Cutout, own: OwnLayer, others: Sequence[Oth
     )
     box = Box.around(corners_px, 1, *cutout.alpha.shape[::-1])
     photo = pixels[box.slices]
-    target = RenderTarget(box, photo, np.empty_like(photo), np.empty_like(photo), np.empty(photo.shape[:2], np.uint8))
+    warp, fill = (np.zeros(photo.shape, photo.dtype) for _ in range(2))
+    target = RenderTarget(box, photo, warp, fill, np.full(photo.shape[:2], 255, np.uint8))
 
     def composite_tile(corner: tuple[int, int]) -> None:
         width, height = min(TILE_PX, box.width - corner[0]), min(TILE_PX, box.height - corner[1])
-        tile, at = Box(box.x + corner[0], box.y + corner[1], width, height), Box(*corner, width, height).slices
+        tile = Box(box.x + corner[0], box.y + corner[1], width, height)
         people = resample(own, tile)
-        background = resample_background(cutout, own, tile, hidden=not others and people.alpha.min() == 255)
-        warp, fill = _over(people, background), background.plate
-        cv2.copyTo(photo[at], cv2.bitwise_and(people.still, background.still), warp)
-        uncovered = cv2.bitwise_and(background.filled, cv2.compare(people.alpha, FAINT, cv2.CMP_LT))  # type: ignore[call-overload]
-        mask = cv2.bitwise_not(uncovered)
-        if others:
-            theirs, weight = mix_others(others, people, tile)
-            share = cv2.convertScaleAbs(weight, alpha=255)
-            fill, uncovered = fill.copy(), uncovered * (share == 0)
-            cv2.copyTo(_over(theirs, background), share, fill)
-            mask = 255 - np.maximum(share, uncovered)
-        cv2.copyTo(warp, uncovered, fill)
-        cv2.copyTo(photo[at], uncovered, warp)
-        target.warp[at], target.fill[at], target.mask[at] = warp, fill, mask
+        if not (whole_fill or others):
+            # The background matters only where it shows.
+            target.warp[tile.within(box).slices] = people.colour
+            shown = Box(*cv2.boundingRect(cv2.bitwise_not(people.alpha)))
+            if not shown.width:
+                return
+            people, tile = people.cut(shown), shown._replace(x=tile.x + shown.x, y=tile.y + shown.y)
+        _composite_tile(target, tile, people, cutout, own, others)
 
     each(composite_tile, product(range(0, box.width, TILE_PX), range(0, box.height, TILE_PX)))
     return target
+
+
+def _composite_tile(
+    target: RenderTarget, tile: Box, people: Patch, cutout: Cutout, own: OwnLayer, others: Sequence[OtherLayer]
+) -> None:
+    at = tile.within(target.box).slices
+    background = resample_background(cutout, own, tile, hidden=not others and people.alpha.min() == 255)
+    warp, fill = _over(people, background), background.plate
+    cv2.copyTo(target.photo[at], cv2.bitwise_and(people.still, background.still), warp)
+    uncovered = cv2.bitwise_and(background.filled, cv2.compare(people.alpha, FAINT, cv2.CMP_LT))  # type: ignore[call-overload]
+    mask = cv2.bitwise_not(uncovered)
+    if others:
+        theirs, weight = mix_others(others, people, tile)
+        share = cv2.convertScaleAbs(weight, alpha=255)
+        uncovered = uncovered * (share == 0)
+        cv2.copyTo(_over(theirs, background), share, fill)
+        mask = 255 - np.maximum(share, uncovered)
+    cv2.copyTo(warp, uncovered, fill)
+    cv2.copyTo(target.photo[at], uncovered, warp)
+    target.warp[at], target.fill[at], target.mask[at] = warp, fill, mask
 
 
 def _over(people: Patch, background: Background) -> Array:

@@ -49,7 +49,7 @@ class OwnLayer(Layer):
     """background_px: (N, 2) where the background under each vertex goes.
 
     retreat: (N,) 1 where the outline has drawn back from that.
-    flows: those of the gaze, each with the (K, 2) places in the new picture of the vertices round it.
+    flows: those of the gaze, each with (2, 2) opposite corners round it in the new picture.
     """
 
     background_px: Array
@@ -86,7 +86,8 @@ def own_layer(group: Group, views: Sequence[View], motions: Sequence[Motion], cu
     for flow in (flow for pair in zip(views, motions, strict=True) for flow in gaze_flows(*pair)):
         around = flow.covers(mesh.rest_px)
         if not group.pinned[around].any():
-            flows.append((flow.scaled(scale), places_px[1][around]))
+            around_px = places_px[1][around]
+            flows.append((flow.scaled(scale), np.array([around_px.min(0), around_px.max(0)])))
     return OwnLayer(
         cutout.foreground,
         cutout.alpha,

@@ -24,6 +24,9 @@ class Patch:
     alpha: Array
     still: Array
 
+    def cut(self, box: Box) -> "Patch":
+        return Patch(*(np.ascontiguousarray(one[box.slices]) for one in (self.colour, self.alpha, self.still)))
+
 
 @dataclass(frozen=True, eq=False)
 class Background:
