@@ -183,6 +183,18 @@ def test_a_curl_moves_with_the_head_and_a_cable_stays():
     assert paint_plate(plan, rgb, rgb, plan.cover)[curl].min() > 210
 
 
+def test_a_red_sign_that_a_curl_touches_is_not_hair():
+    rgb = np.full((500, 700, 3), 220, np.uint8)
+    radius_px = np.hypot(XS - 350, YS - 300)[:500, :700]
+    rgb[radius_px < 130] = 40
+    cv2.ellipse(rgb, (205, 300), (40, 55), 0, 0, 300, (40, 40, 40), 2)
+    sign = np.s_[290:306, 150:166]
+    rgb[sign] = 190, 30, 30
+    assert not find_wisps(rgb, radius_px < 130, radius_px < 80, 100).strands[sign].any()
+    rgb[sign] = 40
+    assert find_wisps(rgb, radius_px < 130, radius_px < 80, 100).strands[sign].any()
+
+
 def test_a_soft_edge_between_grey_tones_comes_out_as_drawn():
     """Grey makes the three channels parallel, where a careless matting Laplacian diverges into specks."""
     alpha = ((np.hypot(XS - 200, YS - 200)[:400, :400] - 120) / -6 + 0.5).clip(0, 1)

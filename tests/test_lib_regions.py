@@ -82,6 +82,74 @@ def test_a_pen_across_the_face_stays_straight(bare, edit):
     assert bend_px(pixels) < 1.5 < bend_px(bare)
 
 
+@pytest.mark.parametrize("angle_deg", [4, 37, 80, 151])
+@pytest.mark.parametrize("scale", [0.4, 0.7, 1.5])
+def test_a_pen_is_found_at_any_size_and_angle(bare, angle_deg, scale):
+    points_px, pixels = landmarks(bare), bare.copy()
+    reach_px = 145 * np.array([np.cos(np.radians(angle_deg)), np.sin(np.radians(angle_deg))])
+    ends_px = points_px[0, :2] + np.outer([-1, 1], reach_px)
+    cv2.line(pixels, *np.rint(ends_px).astype(int), (20, 40, 160), 16, cv2.LINE_AA)
+    photo = Photo(cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA))
+    (corners_px,) = find_accessories(photo, points_px * scale).in_front_px
+    assert all(cv2.pointPolygonTest(np.float32(corners_px / scale), end_px, True) > -3 for end_px in ends_px.tolist())
+
+
+@pytest.mark.parametrize(("name", "parts"), [("glasses-on-black", 3), ("older-couple-touching", 0), ("longhair", 0)])
+def test_a_shadow_or_a_smile_is_no_pen_and_a_cheek_no_hand(person, name, parts):
+    portrait = analyse(person(name))
+    found = portrait.scene.separation(portrait.chosen[0] - 1).accessories
+    assert (len(found.in_front_px), len(found.hands_px)) == (parts, 0)
+
+
+def test_a_very_near_photo_eases_off_rather_than_balloons(bare):
+    points_px = landmarks(bare)[[234, 454, 33, 263], :2]
+
+    def widening(focal_mm):
+        moved_px = warped_px(analyse(Photo(bare), focal_mm=focal_mm), Edit(200), points_px)
+        before, after = (np.ptp(one[:2, 0]) / np.ptp(one[2:, 0]) for one in (points_px, moved_px))
+        return after / before - 1
+
+    assert 0 < widening(8) < widening(16)  # from about 10 and 20 cm
+
+
+def test_the_nose_narrows_against_the_eyes(bare):
+    points_px = landmarks(bare)[:, :2]
+    moved_px = warped_px(analyse(Photo(bare), from_cm=22), Edit(200), points_px)
+
+    def scale(*ends):
+        return np.linalg.norm(np.subtract(*moved_px[list(ends)])) / np.linalg.norm(np.subtract(*points_px[list(ends)]))
+
+    assert scale(129, 358) < 0.97 * scale(468, 473)
+
+
+@pytest.mark.parametrize("yaw_deg", [15, -15])
+def test_a_tuft_before_a_bare_wall_stays_whole(person, yaw_deg):
+    photo = person("updo-strands")
+    result = render(analyse(photo), Edit(yaw_deg=yaw_deg)).picture
+    before, after = ((one[: photo.height // 7, :, 1] < 90).view(np.uint8) for one in (photo.pixels, result))
+
+    def loose_px(dark):
+        areas = cv2.connectedComponentsWithStats(dark)[2][1:, cv2.CC_STAT_AREA]
+        return areas.sum() - areas.max()
+
+    assert loose_px(after) < 1.5 * loose_px(before)
+
+
+@pytest.mark.parametrize("tile_px", [1, 2, 4])
+def test_tiles_of_a_few_pixels_give_the_same_picture(portrait_pixels, monkeypatch, tile_px):
+    """OpenCV takes such an array for a scalar."""
+    portrait, edit = analyse(Photo(portrait_pixels)), Edit(yaw_deg=12)
+    usual = render(portrait, edit, longest_px=48).picture
+    monkeypatch.setattr("super_selfie.synthesis.compositing.TILE_PX", tile_px)
+    assert abs(render(portrait, edit, longest_px=48).picture.astype(int) - usual).max() <= 8
+
+
+def test_asking_for_the_layers_changes_no_pixel(portrait_pixels):
+    portrait, edit = analyse(Photo(portrait_pixels), from_cm=30), Edit(200, yaw_deg=12)
+    plain, layered = (render(portrait, edit, parts=parts) for parts in (False, True))
+    assert np.array_equal(plain.picture, layered.picture) and np.array_equal(plain.mask, layered.mask)
+
+
 @pytest.mark.parametrize("name", ["hand-chin", "hand-on-head"])
 @pytest.mark.parametrize("edit", [Edit(yaw_deg=12), Edit(yaw_deg=-15), Edit(roll_deg=20)])
 def test_a_hand_keeps_its_shape(person, name, edit):

@@ -16,8 +16,9 @@ OWN_CM = 6.5  # a line that gets farther from the people than this is the backgr
 LINE_MARGIN_CM = (1.5, 4.5)  # over which a line's hold fades out
 # Contrasts are in 8-bit levels: across a pixel, but a lock's is against its background.
 SHORT_LINE, LONG_LINE = (3.0, 5.5), (7.5, 0.9)  # the length in cm, and the least contrast
+LEAST_FAR = 0.02  # of the frame; with less background than this beyond OWN_CM, the head fills it
 MARK_CONTRAST, LOCK_CONTRAST = 9.0, 80.0
-BUSY, BARE = 0.06, 0.01  # the share of such a background that has marks
+BUSY, AROUND_CM = 0.06, 10.0  # the share of a busy background that has marks, this near the people
 
 
 def drag(rgb: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array:
@@ -50,9 +51,9 @@ def _background_lines(fine: Array, broad: Array, away_cm: Array, px_per_cm: floa
     """
     level, long = _lines(fine, px_per_cm, *SHORT_LINE, 2), _lines(fine, px_per_cm, *LONG_LINE, 32)
     held = level | long | _lines(broad, px_per_cm, *SHORT_LINE, 16)
-    # One that leaves the frame may run on, unless it is short and no other line says so.
-    far, at_frame = away_cm > OWN_CM, _frame(away_cm.shape)
-    leaving = at_frame & (long | (level & (level & far).any())).any(0)
+    # One that leaves the frame may run on, unless it is short and the rest of the background, if any, has none.
+    far, at_frame = away_cm > OWN_CM, np.pad(np.zeros_like(away_cm, bool)[1:-1, 1:-1], 1, constant_values=True)
+    leaving = at_frame & (long | (level & ((level & far).any() or far.mean() < LEAST_FAR))).any(0)
     ruled = _lines(fine, px_per_cm, LONG_LINE[0], SHORT_LINE[1], 32).any(0)  # no hair is so straight and so strong
     held &= touching(dilate(held.any(0), 1), far | leaving | ruled)
     return held, (held & level).any(0)
@@ -65,17 +66,10 @@ def _locks(rgb: Array, away_cm: Array, px_per_cm: float) -> Array:
     apart, from_own = (np.linalg.norm(colour - own, axis=2) for colour in (behind, rgb))
     marks = (away_cm > 0) & (apart > LOCK_CONTRAST) & (from_own < 0.6 * apart)
     marks &= touching(dilate(marks, 1), away_cm < 0.3, away_cm > OWN_CM + 2)
-    # Among other marks they are more likely furniture, unless those end within the frame, on a bare wall.
+    # Before a busy background they are more likely furniture.
+    around = (away_cm > 0.5) & (away_cm < AROUND_CM) & ~dilate(marks, 2)
     sharp = np.hypot(*gradient(blur(rgb[..., 1], 0.6)).T).T > MARK_CONTRAST
-    beside, beyond = ((away_cm > 0.5) & ~dilate(marks, margin_px) for margin_px in (2, 2 * px_per_cm))
-    alone = blur(sharp & beside, 3 * px_per_cm) <= BUSY * blur(beside, 3 * px_per_cm)
-    if sharp[beyond].sum() < BARE * beyond.sum():
-        alone |= touching(dilate(marks | (sharp & (away_cm > 0.5)), 1), marks, _frame(marks.shape))
-    return np.asarray(marks & alone)
-
-
-def _frame(shape: tuple[int, ...]) -> Array:
-    return np.pad(np.zeros(shape, bool)[1:-1, 1:-1], 1, constant_values=True)
+    return np.asarray(marks & (sharp[around].sum() < BUSY * around.sum()))
 
 
 def _lines(slopes: Array, px_per_cm: float, length_cm: float, contrast: float, directions: int) -> Array:

@@ -25,10 +25,11 @@ class Relief:
 
     # Shares of the depth behind the eyes, across: each is a list of heights and one of the shares there.
     skin: Table = ((-3, 2, 5, 9), (0.78, 0.53, 0.62, 0.8))
-    hair: Table = ((-8, -2), (0.75, 1.1))
+    hair: Table = ((-8, -2), (0.62, 1.05))
     thick_hair: float = 0.7  # of that share; it moves out with the skull more than it swells
     below_glasses: float = 0.7  # of the skin's share; glasses hold the temples, and the jaw would look square
-    crown: tuple[float, float] = (0.75, 0.5)  # down, of what lies behind the eyes and of what lies before them
+    crown: tuple[float, float] = (0.6, 0.5)  # down, of what lies behind the eyes and of what lies before them
+    forehead: float = 0.2  # of the first; a hairline that rose would seem to recede
     features: float = 0.85
     # Depths before the eyes. The mouth's is this or, if that is less, the mean of this and its true one.
     mouth_cm: float = 1.2
@@ -60,8 +61,8 @@ def relief_cm(points_cm: Array, pose: Pose, regions: Regions) -> Array:
 
 def _across_cm(behind_cm: Array, head_cm: Array, regions: Regions) -> Array:
     height_cm = regions.shell_cm[..., 1]
-    share = np.interp(height_cm, *RELIEF.skin)
-    share *= 1 - (1 - RELIEF.below_glasses) * smoothstep(height_cm, -2, 1) * regions.in_front.max()
+    share, glasses = np.interp(height_cm, *RELIEF.skin), regions.in_front.max(initial=0, where=height_cm < 0)
+    share *= 1 - (1 - RELIEF.below_glasses) * smoothstep(height_cm, -2, 1) * glasses
     hair = push_pull(smoothstep(regions.off_head_cm, 0.0, 1.5) * (1 - regions.skin), regions.off_outline_cm < -0.2)
     share += (np.interp(height_cm, *RELIEF.hair) - share) * np.maximum(hair, regions.ears)
     share *= 1 - (1 - RELIEF.thick_hair) * smoothstep(regions.off_head_cm, 1.0, 4.0) * (1 - regions.ears)
@@ -78,6 +79,7 @@ def _down_cm(behind_cm: Array, head_cm: Array, pose: Pose, regions: Regions) -> 
     lower_cm += RELIEF.tilt * head_cm[..., 1].clip(0, 11) * max(0.0, -np.sin(np.radians(pose.angles_deg[1])))
     lower_cm += RELIEF.nose_length * (behind_cm - mouth_cm).clip(max=0) * smoothstep(head_cm[..., 1], 6.0, 4.5)
     upper_cm = behind_cm * np.where(behind_cm > 0, *RELIEF.crown)
+    upper_cm -= (1 - RELIEF.forehead) * upper_cm.clip(0) * smoothstep(regions.off_head_cm, 1.0, -2.0)
     return np.asarray(upper_cm + (lower_cm - upper_cm) * np.interp(regions.shell_cm[..., 1], (-2, 3), (0, 1)))
 
 

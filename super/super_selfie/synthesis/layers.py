@@ -20,7 +20,7 @@ from .warp import solve_warp
 
 MOST_PUSH_CM, MOST_PULL_CM = 1.6, 2.6  # of the background
 OFF_FRAME = 0.4  # the most that it is pulled from the frame's edge, as a share of its distance
-RETREAT_CM = (0.04, 0.15)  # as the outline draws back this far, what it leaves behind is painted out
+RETREAT_CM = (0.2, 0.5)  # as the outline draws back this far, what it leaves behind is painted out
 # The photo gives way to another view where all three hold. Each pair is where that starts and where it is complete.
 GRAZING = (0.7, 0.5)  # the cosine between the way that the head faces there and the way to the photo's camera
 SIDE = (0.1, 0.45)  # the cosine between the way that it faces and the way round to the other view
