@@ -135,6 +135,14 @@ def test_a_tuft_before_a_bare_wall_stays_whole(person, yaw_deg):
     assert loose_px(after) < 1.5 * loose_px(before)
 
 
+def test_the_bar_of_a_clock_behind_the_hair_stays_where_it_is(shared):
+    photo = read_photo(shared / "data/selfies/lisa1.jpg").photo
+    picture = render(analyse(photo), Edit.undistort()).picture
+    bar = np.s_[photo.height // 5 : photo.height // 3, photo.width * 9 // 10 :]
+    assert photo.pixels[bar].std() > 30
+    assert np.percentile(abs(picture[bar].astype(int) - photo.pixels[bar]), 99) < 25
+
+
 @pytest.mark.parametrize("tile_px", [1, 2, 4])
 def test_tiles_of_a_few_pixels_give_the_same_picture(portrait_pixels, monkeypatch, tile_px):
     """OpenCV takes such an array for a scalar."""

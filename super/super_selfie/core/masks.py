@@ -21,6 +21,13 @@ def touching(mask: Array, seeds: Array, avoiding: Array | None = None) -> Array:
     return np.asarray(kept.take(np.asarray(labels, np.int32)))
 
 
+def frame_edge(shape: tuple[int, ...]) -> Array:
+    """The outermost pixels of a picture of that shape."""
+    edge = np.ones(shape, bool)
+    edge[1:-1, 1:-1] = False
+    return edge
+
+
 def rescale(field: Array, width: int, height: int) -> Array:
     """Resize a smooth field or a mask, as float32. Quicker than `resize`, which guards against aliasing."""
     return cv2.resize(field.astype(np.float32, copy=False), (width, height)).reshape(height, width, *field.shape[2:])

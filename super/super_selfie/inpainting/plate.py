@@ -6,7 +6,7 @@ import cv2
 import numba
 import numpy as np
 
-from ..core.masks import bounds, distance_to, rescale
+from ..core.masks import bounds, distance_to, frame_edge, rescale
 from ..core.operators import dilate, push_pull
 from ..core.photo import Array, Box, resize, white
 from ..core.threads import in_halves
@@ -78,7 +78,7 @@ def paint_plate(plan: PlatePlan, pixels: Array, small: Array, cover: Array) -> A
     if not plan.steps.any():
         # The photo shows too little background to copy a patch from.
         smooth = np.zeros((*plan.known.shape, pixels.shape[2]), pixels.dtype)
-        rim = np.pad(np.zeros_like(known)[1:-1, 1:-1], 1, constant_values=True)
+        rim = frame_edge(known.shape)
         smooth[plan.box.slices] = push_pull(small, known if known.any() else rim) + 0.5 * (pixels.dtype == np.uint8)
         return np.where(cover[..., None] > 0, resize(smooth, width, height), pixels)
     shading = _shading(small, known, plan.steps, white(pixels.dtype))

@@ -7,7 +7,7 @@ the bend, so near them the background stays and the person slides over it.
 import cv2
 import numpy as np
 
-from ..core.masks import touching
+from ..core.masks import frame_edge, touching
 from ..core.operators import blur, dilate, gradient, push_pull, signed_distance_px, smoothstep
 from ..core.photo import Array
 
@@ -52,7 +52,7 @@ def _background_lines(fine: Array, broad: Array, away_cm: Array, px_per_cm: floa
     level, long = _lines(fine, px_per_cm, *SHORT_LINE, 2), _lines(fine, px_per_cm, *LONG_LINE, 32)
     held = level | long | _lines(broad, px_per_cm, *SHORT_LINE, 16)
     # One that leaves the frame may run on, unless it is short and the rest of the background, if any, has none.
-    far, at_frame = away_cm > OWN_CM, np.pad(np.zeros_like(away_cm, bool)[1:-1, 1:-1], 1, constant_values=True)
+    far, at_frame = away_cm > OWN_CM, frame_edge(away_cm.shape)
     leaving = at_frame & (long | (level & ((level & far).any() or far.mean() < LEAST_FAR))).any(0)
     ruled = _lines(fine, px_per_cm, LONG_LINE[0], SHORT_LINE[1], 32).any(0)  # no hair is so straight and so strong
     held &= touching(dilate(held.any(0), 1), far | leaving | ruled)
@@ -65,7 +65,7 @@ def _locks(rgb: Array, away_cm: Array, px_per_cm: float) -> Array:
     behind = cv2.medianBlur(np.rint(push_pull(rgb, away_cm > 0)).astype(np.uint8), 2 * round(2 * px_per_cm) + 1)
     apart, from_own = (np.linalg.norm(colour - own, axis=2) for colour in (behind, rgb))
     marks = (away_cm > 0) & (apart > LOCK_CONTRAST) & (from_own < 0.6 * apart)
-    marks &= touching(dilate(marks, 1), away_cm < 0.3, away_cm > OWN_CM + 2)
+    marks &= touching(dilate(marks, 1), away_cm < 0.3, (away_cm > OWN_CM + 2) | frame_edge(marks.shape))
     # Before a busy background they are more likely furniture.
     around = (away_cm > 0.5) & (away_cm < AROUND_CM) & ~dilate(marks, 2)
     sharp = np.hypot(*gradient(blur(rgb[..., 1], 0.6)).T).T > MARK_CONTRAST
