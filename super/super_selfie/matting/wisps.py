@@ -15,6 +15,8 @@ _CLEAR = 0.08  # this far outside the outline, most pixels are background
 _LOOSE = 0.2  # before a background that is calm but not plain, strands are sought only this far out
 _GAP_REACH = 0.6
 _STEP = 0.03
+_DETAIL = (1.8, 1.3)  # in 8-bit levels: of a background that is not calm, and of one that is
+_BUSY = 0.35
 _FOREIGN_HUE = 18  # in CIELAB's a and b
 
 
@@ -81,11 +83,12 @@ def _backdrop(rgb: Array, depth: Array, eye_px: float) -> _Backdrop:
     measures = [resize(contrast, *size).clip(0, 8), (coarse * shade).clip(0, 6), (slope * shade).clip(0, 30)]
     heed = ((depth < -0.3) + 0.1 * clear + 1e-6).astype(np.float32)[..., None]
     means = blur(np.dstack(measures) * heed + 1e-4, 5) / blur(heed, 5)
-    # A lone bump in those means is a lock of hair rather than the background.
-    square = np.ones((29, 29), np.uint8)
-    noise, detail, unevenness = cv2.split(cv2.dilate(cv2.erode(means, square) * clear[..., None], square))
+    # A lone bump in those means is a lock of hair, unless much of the background has detail.
+    busy = (means[..., 1] > _DETAIL[0])[depth < -0.3].sum() > _BUSY * (depth < -0.3).sum()
+    bump, square = (np.ones((side, side), np.uint8) for side in (9 if busy else 29, 29))
+    noise, detail, unevenness = cv2.split(cv2.dilate(cv2.erode(means, bump) * clear[..., None], square))
 
-    calm = smoothstep(detail, 1.8, 1.3)
+    calm = smoothstep(detail, *_DETAIL)
     fields = noise, 1 + 2.6 * noise + 0.5 * slope, calm, calm * smoothstep(unevenness, 10, 6)
     noise, noticeable, calm, plain = (rescale(field, width, height) for field in fields)
     return _Backdrop(behind, contrast, noise, noticeable, calm, plain > 0.5)
