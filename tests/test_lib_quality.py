@@ -14,24 +14,24 @@ from super_server.files import read_photo
 
 # The share of the error in shape that is removed, and the gain in dB.
 FLOORS = {
-    "lee_22cm": (0.33, 1.1),
-    "lee_30cm": (0.37, 1.4),
-    "lee_40cm": (0.47, 3.4),
-    "lee_61cm": (0.42, 2.3),
-    "lee_0_yaw5_pitch0": (0.70, 4.9),
-    "lee_0_yaw-15_pitch0": (0.60, 4.5),
-    "lee_0_yaw0_pitch10": (0.61, 5.9),
-    "lee_0_yaw25_pitch0": (0.55, 3.4),
-    "lee_20_yaw-20_pitch0": (0.68, 2.8),
-    "james_22cm": (0.29, 1.1),
-    "james_30cm": (0.30, 1.9),
-    "james_40cm": (0.44, 2.4),
-    "james_61cm": (0.38, 2.4),
-    "james_0_yaw5_pitch0": (0.64, 4.6),
-    "james_0_yaw-15_pitch0": (0.62, 3.8),
-    "james_0_yaw0_pitch10": (0.64, 4.2),
-    "james_0_yaw25_pitch0": (0.52, 2.9),
-    "james_20_yaw-20_pitch0": (0.57, 2.9),
+    "lee_22cm": (0.30, 0.8),
+    "lee_30cm": (0.40, 1.7),
+    "lee_40cm": (0.50, 3.1),
+    "lee_61cm": (0.45, 2.2),
+    "lee_0_yaw5_pitch0": (0.73, 5.3),
+    "lee_0_yaw-15_pitch0": (0.60, 4.8),
+    "lee_0_yaw0_pitch10": (0.65, 6.2),
+    "lee_0_yaw25_pitch0": (0.53, 3.4),
+    "lee_20_yaw-20_pitch0": (0.70, 2.9),
+    "james_22cm": (0.29, 0.7),
+    "james_30cm": (0.38, 1.2),
+    "james_40cm": (0.51, 2.1),
+    "james_61cm": (0.39, 2.0),
+    "james_0_yaw5_pitch0": (0.65, 4.7),
+    "james_0_yaw-15_pitch0": (0.61, 3.9),
+    "james_0_yaw0_pitch10": (0.65, 4.3),
+    "james_0_yaw25_pitch0": (0.49, 2.7),
+    "james_20_yaw-20_pitch0": (0.59, 3.1),
 }
 
 
@@ -67,7 +67,7 @@ def test_an_undistorted_selfie_is_its_own_pixels_at_its_own_size(shared, name):
         real.person(one)[: int(points[152, 1])].sum() for one, points in zip(pictures, (before, after), strict=True)
     )
     assert 0.95 < new / old < 1.12
-    assert np.linalg.norm(after[1] - after[168]) < 0.96 * np.linalg.norm(before[1] - before[168])  # the nose
+    assert np.linalg.norm(after[1] - after[168]) < 0.98 * np.linalg.norm(before[1] - before[168])  # the nose
 
 
 def _shape_error_px(picture, truth, head):

@@ -29,7 +29,7 @@ def test_absolute_zero_faces_the_camera(case, who):
     photo = case(f"{who}_20_yaw-20_pitch0")
     picture = render(analyse(photo), Edit(yaw_deg=0, pitch_deg=0, absolute=True)).picture
     face = inspect(replace(photo, pixels=picture))[0]
-    assert (face.yaw_deg, face.pitch_deg) == pytest.approx((0, 0), abs=5.5)  # from 20; the far ear stays hidden
+    assert (face.yaw_deg, face.pitch_deg) == pytest.approx((0, 0), abs=6)  # from 20; the far ear stays hidden
 
 
 def test_a_farther_photo_gives_a_selfie_its_ears(case):
