@@ -56,7 +56,7 @@ def find_wisps(rgb: Array, person: Array, solid: Array, eye_px: float) -> Wisps:
     backdrop = _backdrop(rgb, depth, eye_px)
     marks = (backdrop.contrast > backdrop.noticeable) & (depth < -_CLEAR) & (depth > -STRAND_REACH - 0.05)
     lines = _lines(rgb, marks, backdrop.contrast, depth < -STRAND_REACH, eye_px)
-    lines |= marks & _foreign(rgb, backdrop.rgb, depth, eye_px)
+    lines |= marks & _foreign(rgb, backdrop.rgb, depth, eye_px) & (depth < -_LOOSE)  # nearer, it may be an earring
     calm = backdrop.calm * smoothstep(distance_to(lines), 0.15 * eye_px, 0.3 * eye_px)
     face = bounds(solid, 0)
     strands = _strands(rgb, marks & ~lines & (calm > 0.5), backdrop, depth, face, eye_px)
