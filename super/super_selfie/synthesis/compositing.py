@@ -76,7 +76,7 @@ def _composite_tile(
     background = resample_background(cutout, own, tile, hidden=not others and people.alpha.min() == 255)
     warp, fill = _over(people, background), background.plate
     cv2.copyTo(target.photo[at], cv2.bitwise_and(people.still, background.still), warp)
-    uncovered = background.filled * (people.alpha < FAINT)
+    uncovered: Array = background.filled * (people.alpha < FAINT)
     mask = cv2.bitwise_not(uncovered)
     if others:
         theirs, weight = mix_others(others, people, tile)
