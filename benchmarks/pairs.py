@@ -17,12 +17,14 @@ from super_selfie.core.photo import Array, resize
 from super_server.files import encode, read_photo
 from super_server.files.outputs import plan, write_files
 
+from .pairs_fidelity import face_widths, invented_share, widths_removed
 from .pairs_geometry import Shot, landmark_warp, moved_landmarks
 from .pairs_metrics import METRICS, Scorer
 
 METHODS = ("untouched", "landmark warp", "warp to truth's landmarks", "SUPER Selfie")
 NUMBERS = ("to", "from", "yaw", "pitch", "roll", "with_body")
 TILE_PX = 320
+LEAST_PAIRS_FOR_WIDTHS = 10
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,16 @@ class Pair:
     truth: Path
     edit: Edit
     from_cm: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """Of one pair. metrics: (method, metric). invented: (method,). widths: (method, width). true_widths: (width,)."""
+
+    metrics: Array
+    invented: Array
+    widths: Array
+    true_widths: Array
 
 
 def read_pairs(path: Path) -> list[Pair]:
@@ -84,18 +96,27 @@ def _tile(crop: Array, label: str) -> Array:
     return np.vstack([strip, resize(crop, TILE_PX, TILE_PX)])
 
 
-def table(title: str, scores: list[Array]) -> str:
-    """The means of (method, metric) scores, in Markdown."""
-    lines = [f"| {title}, {len(scores)} pairs | {' | '.join(METRICS)} |", "|---" * (len(METRICS) + 1) + "|"]
-    for method, (psnr, *others) in zip(METHODS, np.mean(scores, 0), strict=True):
-        lines.append(f"| {method} | {psnr:.2f} | {' | '.join(f'{value:.3f}' for value in others)} |")
-    return "\n".join(lines) + "\n"
+def table(title: str, scores: list[Scores]) -> str:
+    """A row for each method, in Markdown. Widths are left out where they would mean nothing."""
+    with_widths = title == "Undistort" and len(scores) >= LEAST_PAIRS_FOR_WIDTHS
+    rows = [[f"{title}, {len(scores)} pairs", *METRICS, "invented: mean, worst", *["widths"] * with_widths]]
+    widths, truths = np.array([one.widths for one in scores]), np.array([one.true_widths for one in scores])
+    for index, method in enumerate(METHODS):
+        psnr, *others = np.mean([one.metrics[index] for one in scores], 0)
+        invented = 100 * np.array([one.invented[index] for one in scores])
+        row = [method, f"{psnr:.2f}", *(f"{value:.3f}" for value in others)]
+        row.append(f"{invented.mean():.1f} %, {invented.max():.1f} %")
+        if with_widths:
+            row.append(f"{100 * widths_removed(widths[:, 0], widths[:, index], truths):.0f} %")
+        rows.append(row)
+    header, *lines = (f"| {' | '.join(row)} |\n" for row in rows)
+    return "".join([header, "|---" * len(rows[0]) + "|\n", *lines])
 
 
 def run(pairs: list[Pair], sheet: Path, engine: Literal["head", "eg3d"]) -> int:
     """Print a table for each kind of edit and write the sheet. Returns how many pairs had to be left out."""
     scorer = Scorer()
-    scores: dict[str, list[Array]] = {}
+    scores: dict[str, list[Scores]] = {}
     rows = []
     for pair in tqdm(pairs, disable=None, leave=False):
         try:
@@ -103,10 +124,13 @@ def run(pairs: list[Pair], sheet: Path, engine: Literal["head", "eg3d"]) -> int:
         except SelfieError as error:
             tqdm.write(f"Left out {pair.photo}, {pair.truth}: {error}", file=sys.stderr)
             continue
-        crops, score = scorer.compare(shots, truth)
+        crops, metrics = scorer.compare(shots, truth)
+        invented = np.array([invented_share(shots[0], shot) for shot in shots])
+        widths = np.array([face_widths(shot.landmarks_px) for shot in shots])
+        score = Scores(metrics, invented, widths, face_widths(truth.landmarks_px))
         turned = any((pair.edit.yaw_deg, pair.edit.pitch_deg, pair.edit.roll_deg))
         scores.setdefault("Rotate" if turned else "Undistort", []).append(score)
-        labels = [f"{method}: {psnr:.1f} dB" for method, psnr in zip(METHODS, score[:, 0], strict=True)]
+        labels = [f"{method}: {psnr:.1f} dB" for method, psnr in zip(METHODS, metrics[:, 0], strict=True)]
         rows.append(np.hstack([_tile(*tile) for tile in zip(crops, [*labels, pair.truth.name], strict=True)]))
     for title, group in scores.items():
         print(table(title, group))
@@ -124,6 +148,7 @@ def main(listing: Path, out: str, engine: Literal["head", "eg3d"]) -> None:
     """Edit each photo in the list, and compare the result with its truth.
 
     The columns are photo and truth, and any of to, from (cm), yaw, pitch, roll (degrees) and with_body (0 or 1).
+    Widths are reported for ten undistortions or more.
     """
     try:
         pairs = read_pairs(listing)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy.interpolate import RBFInterpolator
 
 from super_selfie import Edit, NoFaceError, Photo
+from super_selfie.core.operators import pixel_grid
 from super_selfie.core.photo import Array, display, resize
 from super_selfie.detection.faces import Face, find_faces
 from super_selfie.detection.landmarks import eye_spacing_px
@@ -70,9 +71,15 @@ def moved_landmarks(landmarks_px: Array, distance_cm: float, edit: Edit) -> Arra
 
 
 def landmark_warp(shot: Shot, target_px: Array) -> Shot:
-    """A thin-plate spline gives the face the target's shape, and fades out at a ring well beyond the head."""
+    """The shot with its face in the target's shape."""
     start_px = shot.landmarks_px[:, :2]
     end_px = np.c_[target_px, np.ones(len(target_px))] @ similarity(target_px, start_px).T
+    height, width = shot.rgb.shape[:2]
+    return Shot.of(Photo(warped(shot.rgb, spline_sources(start_px, end_px, width, height))))
+
+
+def spline_sources(start_px: Array, end_px: Array, width: int, height: int) -> Array:
+    """(height, width, 2): where each pixel comes from, by a thin-plate spline that fades out well beyond the head."""
     size_px = np.ptp(start_px, axis=0).max()
     angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
     ring_px = start_px.mean(0) + 1.5 * size_px * np.c_[np.cos(angles), np.sin(angles)]
@@ -80,10 +87,11 @@ def landmark_warp(shot: Shot, target_px: Array) -> Shot:
     # Without smoothing, landmarks that a turn lays on top of each other would tear the picture.
     spline = RBFInterpolator(np.r_[end_px, ring_px] / size_px, back_px, kernel="thin_plate_spline", smoothing=1e-3)
 
-    height, width = shot.rgb.shape[:2]
-    everywhere = np.dstack(np.meshgrid(np.arange(width), np.arange(height))).astype(np.float32)
+    everywhere = pixel_grid(width, height).astype(np.float32)
     grid_px = resize(everywhere, width // _GRID_STEP_PX, height // _GRID_STEP_PX)
     offsets_px = spline(grid_px.reshape(-1, 2) / size_px).reshape(grid_px.shape).astype(np.float32)
-    source_px = everywhere + resize(offsets_px, width, height)
-    rgb = cv2.remap(shot.rgb, source_px[..., 0], source_px[..., 1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)
-    return Shot.of(Photo(rgb))
+    return np.asarray(everywhere + resize(offsets_px, width, height))
+
+
+def warped(pixels: Array, source_px: Array) -> Array:
+    return cv2.remap(pixels, source_px[..., 0], source_px[..., 1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE)

@@ -1,15 +1,20 @@
 """The benchmarks measure what they say. Nothing here depends on how long anything takes."""
 
+from dataclasses import replace
+from functools import cache
+
 import cv2
 import numpy as np
 import pytest
 from click.testing import CliRunner
 
-from benchmarks import speed
-from benchmarks.pairs import read_pairs
-from benchmarks.pairs_geometry import Shot, crop, in_crop, landmark_warp, moved_landmarks, similarity
+from benchmarks import speed, speed_doors
+from benchmarks.pairs import Scores, read_pairs, table
+from benchmarks.pairs_fidelity import face_widths, invented_share, person
+from benchmarks.pairs_geometry import Shot, crop, in_crop, landmark_warp, moved_landmarks, similarity, warped
 from benchmarks.pairs_metrics import psnr_db, ssim
 from super_selfie import Edit, Photo, SelfieError
+from super_selfie.core.operators import pixel_grid
 from super_selfie.detection.faces import find_faces
 
 NOSE = 1
@@ -74,6 +79,48 @@ def test_the_baseline_moves_the_face_the_right_way(shot):
     assert error_px(landmark_warp(shot, target_px).landmarks_px) < 0.5 * error_px(start_px)
 
 
+def test_a_smooth_warp_invents_nothing(shot):
+    grid_px = pixel_grid(*shot.rgb.shape[1::-1]).astype(np.float32)
+    assert invented_share(shot, Shot.of(Photo(warped(shot.rgb, grid_px + 8 * np.sin(grid_px[..., ::-1] / 70))))) < 0.005
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [lambda rgb: cv2.add(rgb, (0, 0, 50, 0)), lambda rgb: cv2.GaussianBlur(rgb, (0, 0), 1.5)],
+    ids=["painted", "smeared"],
+)
+def test_a_spoilt_patch_is_invented_only_on_the_person(shot, spoil):
+    def share(patch):
+        rgb = shot.rgb.copy()
+        rgb[patch] = spoil(rgb)[patch]
+        return invented_share(shot, replace(shot, rgb=rgb))
+
+    assert share(np.s_[200:300, 210:310]) == pytest.approx(100**2 / person(shot).sum(), rel=0.3)
+    assert share(np.s_[:100, :100]) == 0
+
+
+def test_widths_are_in_spans_of_the_eyes(shot):
+    widths = face_widths(shot.landmarks_px)
+    assert 0.3 < widths[0] < 0.6 and 1.3 < widths.max() < 1.8
+    assert face_widths(shot.landmarks_px[:, [1, 0, 2]] * (3, -3, 0) + 50) == pytest.approx(widths)
+
+
+def test_the_table_gives_the_invented_share_and_the_widths_removed(shot):
+    near, far = face_widths(shot.landmarks_px), face_widths(moved_landmarks(shot.landmarks_px, 25, Edit(200)))
+    widths = np.array([near, (near + far) / 2, far, 2 * near - far])
+    # Each truth is off by a change of expression, which cancels over the pairs.
+    scores = [Scores(np.ones((4, 4)), np.arange(4) * (n == 0) / 10, widths, far + 0.1 * (-1) ** n) for n in range(10)]
+    header, _, *rows = (line.strip("| ").split(" | ")[5:] for line in table("Undistort", scores).splitlines())
+    assert header == ["invented: mean, worst", "widths"]
+    assert rows == [
+        ["0.0 %, 0.0 %", "0 %"],
+        ["1.0 %, 10.0 %", "50 %"],
+        ["2.0 %, 20.0 %", "100 %"],
+        ["3.0 %, 30.0 %", "-100 %"],
+    ]
+    assert "widths" not in table("Rotate", scores) + table("Undistort", scores[:9])
+
+
 @pytest.mark.parametrize("share", speed.FACE_SHARE.values())
 def test_the_speed_photo_has_the_stated_size_and_face(portrait_pixels, share):
     frame = speed.scene(Photo(portrait_pixels), 3, share)
@@ -81,7 +128,11 @@ def test_the_speed_photo_has_the_stated_size_and_face(portrait_pixels, share):
     assert frame.shape == (2000, 1500, 3) and face.box.height == pytest.approx(2000 * share, rel=0.1)
 
 
-def test_the_speed_benchmark_reports_every_step():
+def test_the_speed_benchmark_reports_every_step(monkeypatch):
+    # These only steady the times. Each door's own process still warms up.
+    monkeypatch.setattr(speed, "unit_s", cache(speed.unit_s))
+    monkeypatch.setattr(speed.super_selfie, "warm_up", lambda: None)
+    monkeypatch.setattr(speed_doors, "BATCH", 2)
     words = "--door library --door server --door cli --megapixels 0.3 --face filling --repeat 1"
     result = CliRunner().invoke(speed.main, words.split(), catch_exceptions=False)
     assert result.exit_code == 0, result.output

@@ -8,8 +8,11 @@ import numpy as np
 import pytest
 
 from baked_head import photograph
+from benchmarks.pairs_fidelity import invented_share, person
+from benchmarks.pairs_geometry import Shot
 from super_selfie import Edit, analyse, render
 from super_selfie.core.photo import Photo, display
+from super_selfie.detection.anatomy import CHIN, NASION, NOSE_TIP
 from super_server.files import read_photo
 
 # The share of the error in shape that is removed, and the gain in dB.
@@ -58,16 +61,14 @@ def test_a_scanned_head_comes_close_to_the_truth(shared, name):
     "name", ["15cm.jpg", "30cm.jpg", "45cm.jpg", "heic_face_data.heic", "lisa1.jpg", "lisa3.jpg", "lisa4.jpg"]
 )
 def test_an_undistorted_selfie_is_its_own_pixels_at_its_own_size(shared, name):
-    real, photo = _script(shared, "real"), read_photo(shared / f"data/selfies/{name}").photo
-    result = render(analyse(photo), Edit.undistort()).picture
-    pictures = display(photo, 1000), display(Photo(result), 1000)
-    before, after = map(real.landmarks, pictures)
-    assert real.invented(*pictures, before, after) < 0.01
-    old, new = (
-        real.person(one)[: int(points[152, 1])].sum() for one, points in zip(pictures, (before, after), strict=True)
-    )
+    photo = read_photo(shared / f"data/selfies/{name}").photo
+    result = Photo(render(analyse(photo), Edit.undistort()).picture)
+    shots = [Shot.of(Photo(display(one, 1000))) for one in (photo, result)]
+    assert invented_share(*shots) < 0.01
+    old, new = (person(shot)[: int(shot.landmarks_px[CHIN, 1])].sum() for shot in shots)
     assert 0.95 < new / old < 1.12
-    assert np.linalg.norm(after[1] - after[168]) < 0.98 * np.linalg.norm(before[1] - before[168])  # the nose
+    old, new = (np.linalg.norm(shot.landmarks_px[NOSE_TIP, :2] - shot.landmarks_px[NASION, :2]) for shot in shots)
+    assert new < 0.98 * old
 
 
 def _shape_error_px(picture, truth, head):
