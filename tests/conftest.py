@@ -8,6 +8,8 @@ import pytest
 from matplotlib.cbook import get_sample_data
 from PIL import Image
 
+from super_selfie.engines.eg3d import status
+
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 
 
@@ -53,3 +55,11 @@ def portrait_pixels():
         pixels = np.array(picture)
     pixels.flags.writeable = False
     return pixels
+
+
+@pytest.fixture(scope="module", params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    """PyTorch's name for the CPU, then for the GPU."""
+    if request.param == "gpu" and status.device() == "cpu":
+        pytest.skip("needs a GPU")
+    return "cpu" if request.param == "cpu" else status.device()

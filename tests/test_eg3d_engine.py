@@ -143,18 +143,18 @@ def test_a_view_of_a_ball_before_a_wall(weights, camera, pose):
     assert {view.colour.dtype, view.depth_cm.dtype, view.alpha.dtype} == {np.dtype("float32")}
 
 
-def test_inversion_recovers_a_near_camera_and_the_edit_matches_the_truth(shared, landmarks_px):
-    generator = Generator(checkpoints.read_generator(shared / "eg3d/tiny_eg3d.pkl"))
+def test_inversion_recovers_a_near_camera_and_the_edit_matches_the_truth(shared, landmarks_px, device):
+    generator = Generator(checkpoints.read_generator(shared / "eg3d/tiny_eg3d.pkl"), device)
     random = torch.Generator().manual_seed(0)
-    ws = generator.latent(torch.randn(16, generator=random), torch.zeros(25))
+    ws = generator.latent(torch.randn(16, generator=random).to(device), torch.zeros(25, device=device))
     truth = Inverted(ws, generator.planes(ws), CropCamera.of(CAMERA, POSE))
     crop = Crop.of_head(CAMERA, POSE, CM_PER_UNIT)
-    picture = generator.enlarge(generator.render(truth.planes, truth.shot.rays(crop, 32, "cpu"), COARSE).features, ws)
+    picture = generator.enlarge(generator.render(truth.planes, truth.shot.rays(crop, 32, device), COARSE).features, ws)
 
     start = truth.shot.moved(doubles(0.04, -0.05, 0.02), doubles(0.4, -0.3), doubles(0.3), doubles(0))
     landmarks = Crop.of_landmarks(landmarks_px).shares(landmarks_px[:, :2])
-    loss = PhotoLoss(picture, torch.ones(512, 512, dtype=torch.bool), landmarks, lpips_px=64)
-    noisy = ws + 0.03 * torch.randn(ws.shape, generator=random)
+    loss = PhotoLoss(picture, torch.ones(512, 512, dtype=torch.bool, device=device), landmarks, lpips_px=64)
+    noisy = ws + 0.03 * torch.randn(ws.shape, generator=random).to(device)
     found = optimise(
         generator, noisy, start, crop, loss, distance_known=False, steps=200, progress=silent, sampling=COARSE
     )

@@ -11,7 +11,6 @@ pytest.importorskip("torch")
 import torch
 
 from super_selfie import SelfieError
-from super_selfie.engines.eg3d import status
 from super_selfie.engines.eg3d.networks import checkpoints, encoder, volume
 from super_selfie.engines.eg3d.networks.generator import Generator
 from super_selfie.engines.eg3d.networks.volume import Rays, Sampling
@@ -42,12 +41,11 @@ def close(found, expected, tolerance=2e-4):
     torch.testing.assert_close(found.reshape(expected.shape), expected, atol=tolerance, rtol=0)
 
 
-@pytest.fixture(scope="module", params=["cpu", pytest.param("gpu", marks=pytest.mark.gpu)])
-def device(request):
-    if request.param == "gpu" and status.device() == "cpu":
-        pytest.skip("needs a GPU")
+@pytest.fixture(scope="module", autouse=True)
+def full_precision():
+    """CUDA's convolutions round to TF32 by default, which would hide a small error in the networks."""
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        yield "cpu" if request.param == "cpu" else status.device()
+        yield
 
 
 @pytest.fixture(scope="module")
