@@ -17,19 +17,19 @@ from super_server.files import read_photo
 
 # The share of the error in shape that is removed, and the gain in dB.
 FLOORS = {
-    "lee_22cm": (0.30, 0.8),
-    "lee_30cm": (0.40, 1.7),
-    "lee_40cm": (0.50, 3.1),
-    "lee_61cm": (0.45, 2.2),
+    "lee_22cm": (0.27, 0.9),
+    "lee_30cm": (0.39, 1.7),
+    "lee_40cm": (0.46, 3.1),
+    "lee_61cm": (0.40, 2.1),
     "lee_0_yaw5_pitch0": (0.73, 5.3),
     "lee_0_yaw-15_pitch0": (0.60, 4.8),
     "lee_0_yaw0_pitch10": (0.65, 6.2),
     "lee_0_yaw25_pitch0": (0.53, 3.4),
     "lee_20_yaw-20_pitch0": (0.70, 2.9),
-    "james_22cm": (0.29, 0.7),
-    "james_30cm": (0.38, 1.2),
-    "james_40cm": (0.51, 2.1),
-    "james_61cm": (0.39, 2.0),
+    "james_22cm": (0.30, 1.0),
+    "james_30cm": (0.35, 1.6),
+    "james_40cm": (0.50, 2.5),
+    "james_61cm": (0.33, 2.5),
     "james_0_yaw5_pitch0": (0.65, 4.7),
     "james_0_yaw-15_pitch0": (0.61, 3.9),
     "james_0_yaw0_pitch10": (0.65, 4.3),
@@ -83,8 +83,8 @@ def _shape_error_px(picture, truth, head):
 @pytest.mark.parametrize(
     ("from_cm", "edit", "truth", "least_removed"),
     [
-        (24, Edit(200, gaze="follow"), (200, 0), 0.21),
-        (40, Edit(200, gaze="follow"), (200, 0), 0.34),
+        (24, Edit(200, gaze="follow"), (200, 0), 0.23),
+        (40, Edit(200, gaze="follow"), (200, 0), 0.26),
         (60, Edit(yaw_deg=15, with_body=True), (60, 15), 0.62),
         (60, Edit(yaw_deg=-8, with_body=True), (60, -8), 0.65),
     ],

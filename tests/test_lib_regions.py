@@ -12,6 +12,7 @@ from super_selfie.core.photo import display
 from super_selfie.detection.accessories import find_accessories
 from super_selfie.detection.faces import find_faces
 from super_selfie.geometry.motion import plan
+from super_selfie.reconstruction.proportions import Proportions
 from super_selfie.synthesis.targets import framed, targets_px
 from super_selfie.synthesis.warp import solve_warp
 from super_server.files import read_photo
@@ -101,25 +102,47 @@ def test_a_shadow_or_a_smile_is_no_pen_and_a_cheek_no_hand(person, name, parts):
     assert (len(found.in_front_px), len(found.hands_px)) == (parts, 0)
 
 
-def test_a_very_near_photo_eases_off_rather_than_balloons(bare):
-    points_px = landmarks(bare)[[234, 454, 33, 263], :2]
-
-    def widening(focal_mm):
-        moved_px = warped_px(analyse(Photo(bare), focal_mm=focal_mm), Edit(200), points_px)
-        before, after = (np.ptp(one[:2, 0]) / np.ptp(one[2:, 0]) for one in (points_px, moved_px))
-        return after / before - 1
-
-    assert 0 < widening(8) < widening(16)  # from about 10 and 20 cm
+def scales(portrait, edit, *pairs):
+    """The change in the distance between each pair of landmarks, over that between the irises."""
+    points_px = landmarks(portrait.photo.pixels)[[(468, 473), *pairs], :2]
+    before, after = (
+        np.linalg.norm(one[:, 0] - one[:, 1], axis=1) for one in (points_px, warped_px(portrait, edit, points_px))
+    )
+    return (after / before)[1:] * before[0] / after[0]
 
 
-def test_the_nose_narrows_against_the_eyes(bare):
-    points_px = landmarks(bare)[:, :2]
-    moved_px = warped_px(analyse(Photo(bare), from_cm=22), Edit(200), points_px)
+def test_from_very_near_the_nose_shrinks_more_and_the_cheeks_swell_less(bare):
+    (near_nose, near_cheeks), (nose, cheeks) = (
+        scales(analyse(Photo(bare), focal_mm=focal_mm), Edit(200), (129, 358), (132, 361))
+        for focal_mm in (8, 16)  # from about 10 and 20 cm
+    )
+    assert near_nose < nose - 0.03 and nose < 0.97
+    assert near_cheeks < cheeks
 
-    def scale(*ends):
-        return np.linalg.norm(np.subtract(*moved_px[list(ends)])) / np.linalg.norm(np.subtract(*points_px[list(ends)]))
 
-    assert scale(129, 358) < 0.97 * scale(468, 473)
+def test_more_strength_never_corrects_less(bare):
+    portrait = analyse(Photo(bare), focal_mm=8)
+    noses = [scales(portrait, Edit(200, strength=share), (129, 358))[0] for share in np.linspace(0.2, 1, 5)]
+    assert np.diff(noses).max() < 0.005
+
+
+def test_a_tapered_jaw_widens_more_than_a_broad_one(bare, monkeypatch):
+    def jaw(tapered):
+        monkeypatch.setattr(Proportions, "of", lambda _: Proportions(tapered, 0.5, 0.5))
+        return scales(analyse(Photo(bare), from_cm=22), Edit(200), (172, 397))[0]
+
+    points_px = landmarks(bare)
+    narrowed_px = points_px.copy()
+    narrowed_px[[172, 397], 0] += (12, -12)
+    assert Proportions.of(narrowed_px).tapered > Proportions.of(points_px * (1, 1.2, 1)).tapered + 0.2
+    assert jaw(1) > jaw(0) + 0.03
+
+
+def test_a_door_that_is_half_taken_for_a_person_stays_straight(shared):
+    photo = Photo(display(read_photo(shared / "data/selfies/15cm.jpg").photo, 1000))
+    picture = render(analyse(photo, from_cm=22), Edit.undistort()).picture
+    edge = np.s_[250:600, : photo.width // 7]
+    assert np.percentile(abs(picture[edge].astype(int) - photo.pixels[edge]), 99) < 12
 
 
 @pytest.mark.parametrize("yaw_deg", [15, -15])

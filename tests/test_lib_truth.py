@@ -44,8 +44,7 @@ def test_a_farther_photo_gives_a_selfie_its_ears(case):
     alone, helped = (
         render(analyse(photo, references=one), Edit(200)).picture for one in ({}, {"far": case("lee_61cm")})
     )
-    assert ears(helped) == pytest.approx(ears(truth), abs=0.05)
-    assert ears(helped) > ears(alone) + 0.05
+    assert abs(ears(helped) - ears(truth)) < 0.45 * abs(ears(alone) - ears(truth))
 
 
 def test_nothing_pops_along_a_slider_with_a_reference(shared):

@@ -4,7 +4,8 @@ LEFT_EYE, RIGHT_EYE = [33, 133], [263, 362]  # the outer corner, then the inner
 OUTER_CORNERS = [LEFT_EYE[0], RIGHT_EYE[0]]
 IRISES = [468, 473]
 NOSE_TIP, BRIDGE, NASION, GLABELLA = 1, 6, 168, 8
-MOUTH, CHIN = 13, 152
+MOUTH, LOWER_LIP, CHIN = 13, 17, 152
+CHEEKS, JAW_ANGLES = [234, 454], [172, 397]  # on the outline
 
 # Points round a part.
 NOSE = [6, 129, 358, 2, 4, 98, 327]

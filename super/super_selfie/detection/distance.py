@@ -67,7 +67,8 @@ class _Kind:
 # Whoever asks to undistort a selfie more often has one than not, above all in a phone's frame.
 _KINDS = (
     _Kind(0.4, 27, 0.2, 30, 0.35),  # a selfie
-    _Kind(0.1, 30, 0.5, 30, 0.45),  # one that is cropped, or through an ultra-wide lens
+    _Kind(0.08, 32, 0.45, 32, 0.45),  # one that is cropped
+    _Kind(0.02, 14.5, 0.15, 15, 0.35),  # one through an ultra-wide lens
     _Kind(0.05, 28, 0.2, 120, 0.5),  # a snapshot with a phone
     _Kind(0.45, 90, 0.5, 160, 0.45, phone=False),  # a portrait
 )

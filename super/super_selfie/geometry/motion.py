@@ -16,7 +16,7 @@ YAW_OVERREADING = 1.08  # the fit puts part of a face's depth down to turning
 # A photo from the side lacks the far cheek and the throat behind the chin. By its yaw, how far it can be turned back:
 TURN_BACK_DEG = ((25.0, 35.0), (25.0, 18.0))
 # A very near photo hides the whole side of the head, and cheeks that were widened to stand in for it would balloon.
-SATURATION_PER_CM = 0.06
+SATURATION_PER_CM = 0.048
 NEAREST_CM = 4.0
 SIGHT_STEPS = 8
 
@@ -95,7 +95,7 @@ def plan(camera: Camera, pose: Pose, edit: Edit, has_references: bool = False) -
     pivot_cm = pose.eyes_cm if edit.with_body else pose.to_camera(NECK_PIVOT_CM)
     ratio = edit.new_distance_cm(pose.distance_cm) / pose.distance_cm
     retreat_cm = pose.eyes_cm * (ratio - 1)
-    saturation = (1 + ((1 - 1 / ratio) / pose.distance_cm / SATURATION_PER_CM) ** 6) ** -0.5
+    saturation = (1 + ((1 - 1 / ratio) / pose.distance_cm / SATURATION_PER_CM) ** 8) ** (-1 / 8)
     axes = aim(pose.eyes_cm, saturation * min(1.0, (1 - min(ratio, 1 / ratio)) / FULL_AIM))
     # The eyes keep their place and size.
     eyes_cm = pose.eyes_cm + np.outer([-0.5, 0.5], sight @ turn(0, 0, pose.angles_deg[2])[:, 0] * EYE_SPACING_CM)

@@ -21,6 +21,7 @@ from .wisps import STRAND_REACH, find_wisps
 
 _LONGEST_PX = 1024
 _SMALL_FACE_LONGEST_PX = 2048
+_DOUBT = 0.06  # the network gives a true background far less
 _EYE_PX = 72  # the eye spacing at which the outline is found, and the least that the matte aims for
 
 
@@ -30,6 +31,7 @@ class Separation:
 
     rgb: (h, w, 3) uint8. matte: (h, w) float32, the people's share of each pixel.
     others: (h, w) float32, 1 on and around those of them who have another of the faces. calm: as in `Wisps`.
+    doubted: boolean, at any size; what the network half takes for a person, such as headphones.
     eye_px: the person's eye spacing at that size.
     """
 
@@ -37,6 +39,7 @@ class Separation:
     matte: Array
     others: Array
     calm: Array
+    doubted: Array
     eye_px: float
     accessories: Accessories
 
@@ -61,7 +64,7 @@ def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
         lambda: _people(small, outlines(small.shape), guessed, index, eye_px * shrink),
         lambda: find_accessories(photo, landmarks_px),
     )
-    belief, own, rivals = found
+    belief, own, rivals, doubted = found
     others = rescale(distance_to(rivals) < distance_to(own), width, height)
     solid = polygon_mask(rgb.shape, outlines(rgb.shape)[index], 0.9)
     for part_px in (*accessories.in_front_px, *(bone for hand_px in accessories.hands_px for bone in hand_px[BONES])):
@@ -72,7 +75,7 @@ def separate(photo: Photo, faces: tuple[Face, ...], index: int) -> Separation:
     wisps = find_wisps(rgb[box], people[box], solid[box], eye_px)
     matte, calm = np.zeros((2, height, width), np.float32)
     matte[box], calm[box] = soften(rgb[box], people[box], solid[box], wisps, eye_px), wisps.calm
-    return Separation(rgb, matte, others, calm, eye_px, accessories)
+    return Separation(rgb, matte, others, calm, doubted, eye_px, accessories)
 
 
 def _outline(face: Face) -> Array:
@@ -86,8 +89,8 @@ def _outline(face: Face) -> Array:
 
 def _people(
     rgb: Array, outlines: list[Array], guessed: list[int], index: int, eye_px: float
-) -> tuple[Array, Array, Array]:
-    """The belief that each pixel is somebody, and masks of the chosen person and of those who touch them."""
+) -> tuple[Array, Array, Array, Array]:
+    """The belief that each pixel is somebody; masks of the chosen person, of those who touch them, and of doubt."""
     height, width = rgb.shape[:2]
     face = Box.around(outlines[index], 0, width, height)
     probability, modnet_share = opinion(rgb, face), np.zeros(1, np.float32)
@@ -100,4 +103,4 @@ def _people(
     belief += modnet_share * (probability - belief)  # its edge is already the picture's
     everybody = (belief > 0.5) | faces
     own = own_part(rgb, everybody, outlines, index, guessed)
-    return belief, own, touching(everybody, own) & ~own
+    return belief, own, touching(everybody, own) & ~own, (probability > _DOUBT) & ~dilate(everybody, 0.05 * eye_px)

@@ -18,15 +18,16 @@ LINE_MARGIN_CM = (1.5, 4.5)  # over which a line's hold fades out
 SHORT_LINE, LONG_LINE = (3.0, 5.5), (7.5, 0.9)  # the length in cm, and the least contrast
 LEAST_FAR = 0.02  # of the frame; with less background than this beyond OWN_CM, the head fills it
 MARK_CONTRAST, LOCK_CONTRAST = 9.0, 80.0
+DOUBTED_SHARE = 0.3  # of its surroundings; less is a thing in the background
 BUSY, AROUND_CM = 0.06, 10.0  # the share of a busy background that has marks, this near the people
 
 
-def drag(rgb: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array:
+def drag(rgb: Array, away_cm: Array, attached: Array, doubted: Array, px_per_cm: float) -> Array:
     """(h, w, 3): the share of a motion along x, and along y, that the background takes; then 1 near marks that may
     belong to the person, and so are worth pushing.
 
     `away_cm` is (h, w), the distance from the people. A line holds back only what would move it across itself, and
-    nothing where `attached` is 1.
+    nothing where `attached` is 1. Only a level or upright one holds back locks of hair, or what is `doubted`.
     """
     off_locks_cm = signed_distance_px(_locks(rgb, away_cm, px_per_cm)) / px_per_cm
     grey, clear = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), ((away_cm > 0.3) & (off_locks_cm > 0.6))[..., None]
@@ -34,7 +35,9 @@ def drag(rgb: Array, away_cm: Array, attached: Array, px_per_cm: float) -> Array
     fine -= blur(fine.clip(-1.5, 1.5), 1.5 * px_per_cm) * clear  # shading is no line
     held, level = _background_lines(fine, broad, away_cm, px_per_cm)
     *free, off_level = (smoothstep(signed_distance_px(lines) / px_per_cm, *LINE_MARGIN_CM) for lines in (*held, level))
-    attached = np.maximum(attached, smoothstep(off_locks_cm, 2.5, 0.7) * off_level)
+    doubted = blur(doubted * (away_cm < REACH_CM), px_per_cm) > DOUBTED_SHARE
+    off_missed_cm = np.minimum(off_locks_cm, signed_distance_px(doubted) / px_per_cm)
+    attached = np.maximum(attached, smoothstep(off_missed_cm, 2.5, 0.7) * off_level)
     shares = blur(np.maximum(np.dstack(free), attached[..., None]), 0.4 * px_per_cm)
     marks = (np.hypot(*fine.T).T > MARK_CONTRAST) & (away_cm < REACH_CM) & ~dilate(held.any(0), 2)
     loose = smoothstep(blur(dilate(marks, 1.5 * px_per_cm), px_per_cm), 0.1, 0.7)

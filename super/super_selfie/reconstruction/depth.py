@@ -8,6 +8,7 @@ from ..core.operators import blur, dilate, gradient, push_pull, smoothstep
 from ..core.photo import Array
 from ..detection import anatomy
 from .fit import Fit
+from .proportions import Proportions
 from .proxy import Proxy
 from .regions import Regions
 from .relief import camera_share, relief_cm
@@ -43,7 +44,8 @@ class Surface:
 def lift_surface(crop: WorkingCrop, fit: Fit, proxy: Proxy, regions: Regions) -> Surface:
     depth_cm, head_share = _depth_cm(crop, fit, proxy, regions), _head_share(proxy, regions)
     lifted = fit.camera.lift(crop.grid_px, depth_cm), fit.pose, regions
-    return Surface(depth_cm, head_share, _radius_cm(regions), relief_cm(*lifted), camera_share(*lifted, head_share))
+    relief = relief_cm(*lifted, Proportions.of(crop.landmarks_px))
+    return Surface(depth_cm, head_share, _radius_cm(regions), relief, camera_share(*lifted, head_share))
 
 
 def _depth_cm(crop: WorkingCrop, fit: Fit, proxy: Proxy, regions: Regions) -> Array:

@@ -28,7 +28,7 @@ class Member:
         camera_share: (N, 2), all as in `Surface`.
     rays: (N, 3) the unit vectors along which the photo saw the points.
     ownership: (N,) how far each vertex follows this person. head: (N,) boolean; on their head and its hair.
-    skull: the same, without hair or a hat that stands far off.
+    skull: the same, without hair or a hat that stands far off. chin: the number of the vertex at its tip.
     covering: (N, 2) the way out, along hair before a background that stays. A new distance does not draw it back.
     """
 
@@ -41,6 +41,7 @@ class Member:
     ownership: Array
     head: Array
     skull: Array
+    chin: int
     covering: Array
 
 
@@ -138,13 +139,15 @@ def _grid(views: Sequence[View], overview: _Overview, away_cm: Array) -> Grid:
 
 
 def _drag(views: Sequence[View], overview: _Overview, away_cm: Array) -> Array:
-    # The matte has no sure outline round the hinges of glasses, so what is behind them goes along.
+    # The matte has no sure outline round the hinges of glasses, so what is behind them goes along: gently, or
+    # a line there would kink.
     separations = [view.scene.separation(view.index) for view in views]
     in_front = np.zeros(away_cm.shape, bool)
     for part_px in (part_px for one in separations for part_px in one.accessories.in_front_px):
         in_front |= polygon_mask(away_cm.shape, part_px * overview.scale)
-    attached = smoothstep(overview.distance_cm(in_front), 2.2, 0.9)
-    return drag(resize(separations[0].rgb, *overview.size), away_cm, attached, overview.px_per_cm)
+    doubted = np.max([resize(one.doubted.astype(np.float32), *overview.size) for one in separations], 0)
+    attached = smoothstep(overview.distance_cm(in_front), 5.0, 0.7)
+    return drag(resize(separations[0].rgb, *overview.size), away_cm, attached, doubted, overview.px_per_cm)
 
 
 def _head_bounds_px(view: View) -> Array:
@@ -179,4 +182,7 @@ def _member(view: View, rest_px: Array, ownership: Array, covering: Array) -> Me
     )
     skull = head & (off_head_cm < 2.5)
     covering = covering * view.at(smoothstep(regions.shell_cm[..., 1], -2.0, -6.0), rest_px)[:, None]
-    return Member(points_cm, radius_cm, head_share, relief_cm, camera_share, rays, ownership, head, skull, covering)
+    chin = int(np.argmax(np.where(off_head_cm < -0.2, rest_px[:, 1], -np.inf)))
+    return Member(
+        points_cm, radius_cm, head_share, relief_cm, camera_share, rays, ownership, head, skull, chin, covering
+    )

@@ -11,10 +11,11 @@ from ..geometry.motion import NEAREST_CM, Motion, project_ahead
 from ..reconstruction.group import Group, Member
 from ..reconstruction.warp_mesh import WarpMesh
 
-GROWTH = 0.4  # the power of its true change in area that the head keeps
+# What lies before the eyes is all in view, and so exempt from saturation: how far, across and down; and at most.
+EXEMPT, MOST_EXEMPT = (1.0, 0.6), 1.9
 ROOM_TAKEN = 0.6  # the most of the room above the crown, or below the chin, that the head may take
-GIVE_CM = (0.1, 0.3)  # how far the crown may fall, which uncovers background, and the chin rise
-THROAT_GIVE = 0.2  # and the chin this share farther of all that lies below it
+CROWN_FALL_CM = 0.1  # at most, since that uncovers background
+CHIN_RISE = 0.4  # at most, of all that lies below it, since that has to stretch
 
 
 def targets_px(group: Group, motions: Sequence[Motion]) -> Array:
@@ -42,7 +43,9 @@ def moved_px(member: Member, motion: Motion) -> Array:
     # Each point slides along its ray to its relief. What saturates goes to the plane that no distance distorts.
     # By einsum, since BLAS would wake its threads for products of this size.
     sight, off_eyes_cm = unit(motion.pose.eyes_cm), member.points_cm - motion.pose.eyes_cm
-    deeper_cm = member.relief_cm - np.einsum("nk,k->n", off_eyes_cm, sight)[:, None]
+    exempt = min(1 / motion.saturation, MOST_EXEMPT) ** np.array(EXEMPT)
+    relief_cm = member.relief_cm * np.where(member.relief_cm < 0, exempt, 1)
+    deeper_cm = relief_cm - np.einsum("nk,k->n", off_eyes_cm, sight)[:, None]
     to_relief = deeper_cm / np.einsum("nk,k->n", turned_cm, sight).clip(NEAREST_CM)[:, None]
     to_plane = -off_eyes_cm[:, 2:] / turned_cm[:, 2:].clip(NEAREST_CM)
     scales = 1 + to_plane + motion.saturation * (to_relief - to_plane)
@@ -53,23 +56,20 @@ def moved_px(member: Member, motion: Motion) -> Array:
 
 
 def framed(mesh: WarpMesh, member: Member, motion: Motion) -> Motion:
-    """The motion with its new camera zoomed and shifted, so that moving the camera hardly changes the head's size."""
+    """The motion with its new camera zoomed and shifted, so that moving the camera leaves the head its size."""
     if not motion.moves_camera:
         return motion
     triangles = mesh.triangles[member.skull[mesh.triangles].all(1)]
     before_px, after_px = mesh.rest_px, moved_px(member, replace(motion, turn_rad=np.zeros(3)))
     (old_area, old_px), (new_area, new_px) = (_area_and_centre_px(one[triangles]) for one in (before_px, after_px))
-    zoom = (new_area / old_area) ** ((GROWTH - 1) / 2)
+    zoom = (new_area / old_area) ** -0.5
 
     # A crown or a chin that is in the frame stays in it, and neither draws back far.
-    ends_px, new_ends_px = (
-        np.array([one[member.head, 1].min(), one[member.head, 1].max()]) for one in (before_px, after_px)
-    )
+    ends_px, new_ends_px = (np.array([one[member.head, 1].min(), one[member.chin, 1]]) for one in (before_px, after_px))
     room_px = np.array([-0.5, motion.camera.height - 0.5]) - ends_px
     cut = abs(room_px) < 0.01
     outer_px = ends_px + np.where(cut, (-np.inf, np.inf), ROOM_TAKEN * room_px)
-    give_px = np.array(GIVE_CM) * mesh.px_per_cm
-    inner_px = ends_px + np.array([give_px[0], -give_px[1] - THROAT_GIVE * room_px[1]])
+    inner_px = ends_px + np.array([CROWN_FALL_CM * mesh.px_per_cm, -CHIN_RISE * room_px[1]])
     least, most = np.diff([inner_px, outer_px])[:, 0] / np.ptp(new_ends_px)
     zoom = min(max(zoom, min(least, zoom**0.5)), most)  # the crown falls before the head swells
     # The eyes keep their height, since level lines behind glasses would bend with them.
