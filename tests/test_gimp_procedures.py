@@ -403,7 +403,7 @@ def test_what_cannot_be_edited_gets_a_sentence_and_no_layer(gimp, portrait):
     assert "face 3" in gimp.refusal(ROTATE, source, face=3)
     assert "“1+2” are neither" in gimp.refusal(ROTATE, source, faces="1+2")
     assert "“Hand” is not the ID" in gimp.refusal(ROTATE, source, **{"keep-still": "Hand"})
-    assert "between 15" in gimp.refusal(UNDISTORT, source, **{"from-distance": 5.0})
+    assert "between 6" in gimp.refusal(UNDISTORT, source, **{"from-distance": 5.0})
     assert "was not made by" in gimp.refusal(REBLEND, source)
     assert "one layer" in gimp.refusal(ROTATE, source, drawables=[source, gimp.layer(image, portrait)])
     assert "channel" in gimp.refusal(ROTATE, gimp.Gimp.Selection.save(image))

@@ -27,7 +27,8 @@ def test_given_beats_focal_beats_exif(portrait_pixels):
     assert given.distance_cm == pytest.approx(33)
     assert exif.distance_cm / focal.distance_cm == pytest.approx(2, rel=0.05)
     assert _face(portrait_pixels).distance_from == "estimate"
-    with pytest.raises(SelfieError, match="between 15 and 1000"):
+    assert inspect(photo, from_cm=9)[0].distance_cm == pytest.approx(9, rel=0.02)
+    with pytest.raises(SelfieError, match="between 6 and 1000"):
         inspect(photo, from_cm=5)
 
 

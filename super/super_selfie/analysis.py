@@ -14,7 +14,7 @@ from .core.results import FaceInfo
 from .core.threads import both
 from .detection.distance import Lens, lens_at, likely_lens
 from .detection.faces import Face
-from .edit import DISTANCE_RANGE_CM, FOCAL_RANGE_MM, PORTRAIT_DISTANCE_CM, check_range
+from .edit import FOCAL_RANGE_MM, FROM_RANGE_CM, PORTRAIT_DISTANCE_CM, check_range
 from .engines.base import engine_called
 from .engines.recovery import Person, recover
 from .errors import NoFaceError, SelfieError
@@ -121,7 +121,7 @@ def analyse(
 
 
 def _check_lens(from_cm: float | None, focal_mm: float | None) -> None:
-    check_range("distance that the photo was taken from", from_cm, *DISTANCE_RANGE_CM, "cm")
+    check_range("distance that the photo was taken from", from_cm, *FROM_RANGE_CM, "cm")
     check_range("focal length", focal_mm, *FOCAL_RANGE_MM, "mm")
 
 

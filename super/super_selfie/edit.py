@@ -7,6 +7,7 @@ from typing import Literal
 from .errors import SelfieError
 
 DISTANCE_RANGE_CM = (15.0, 1000.0)
+FROM_RANGE_CM = (6.0, 1000.0)
 FOCAL_RANGE_MM = (8.0, 1200.0)
 PORTRAIT_DISTANCE_CM = 150.0
 MAX_YAW_DEG = 35.0

@@ -19,7 +19,7 @@ ORIGINS = {
 
 
 def _set_distance_scale(scale: GimpUi.SpinScale, farthest_cm: float) -> None:
-    scale.set_scale_limits(limits.DISTANCE_RANGE_CM[0], farthest_cm)
+    scale.set_scale_limits(scale.get_adjustment().get_lower(), farthest_cm)
     scale.set_gamma(2.0)  # perspective changes fastest close up
 
 
@@ -106,7 +106,7 @@ class Controls(Gtk.Box):
         target = self._scale("distance", 0)
         _set_distance_scale(target, 400.0)
         # Not bound to the argument, whose 0 means automatic: this shows the distance that was found.
-        nearest_cm, farthest_cm = limits.DISTANCE_RANGE_CM
+        nearest_cm, farthest_cm = limits.FROM_RANGE_CM
         adjustment = Gtk.Adjustment(lower=nearest_cm, upper=farthest_cm, step_increment=1, page_increment=10)
         self._taken = GimpUi.SpinScale.new(adjustment, self._config.find_property("from-distance").get_nick(), 0)
         self._taken.set_hexpand(True)

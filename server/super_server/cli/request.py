@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from super_selfie.edit import DISTANCE_RANGE_CM, FOCAL_RANGE_MM, MAX_YAW_DEG, Edit, check_range
+from super_selfie.edit import FOCAL_RANGE_MM, FROM_RANGE_CM, MAX_YAW_DEG, Edit, check_range
 from super_selfie.errors import SelfieError
 
 from ..files.inputs import photos_in
@@ -22,7 +22,7 @@ class Lens:
     def __post_init__(self) -> None:
         if self.from_cm is not None and self.focal_mm is not None:
             raise SelfieError("Give either --from or --focal: each follows from the other.")
-        check_range("distance for --from", self.from_cm, *DISTANCE_RANGE_CM, "cm")
+        check_range("distance for --from", self.from_cm, *FROM_RANGE_CM, "cm")
         check_range("focal length", self.focal_mm, *FOCAL_RANGE_MM, "mm")
 
 

@@ -139,14 +139,13 @@ def _grid(views: Sequence[View], overview: _Overview, away_cm: Array) -> Grid:
 
 
 def _drag(views: Sequence[View], overview: _Overview, away_cm: Array) -> Array:
-    # The matte has no sure outline round the hinges of glasses, so what is behind them goes along: gently, or
-    # a line there would kink.
+    # The matte has no sure outline round the hinges of glasses, so what is behind them goes along.
     separations = [view.scene.separation(view.index) for view in views]
     in_front = np.zeros(away_cm.shape, bool)
     for part_px in (part_px for one in separations for part_px in one.accessories.in_front_px):
         in_front |= polygon_mask(away_cm.shape, part_px * overview.scale)
     doubted = np.max([resize(one.doubted.astype(np.float32), *overview.size) for one in separations], 0)
-    attached = smoothstep(overview.distance_cm(in_front), 5.0, 0.7)
+    attached = smoothstep(overview.distance_cm(in_front), 1.3, 0.4)
     return drag(resize(separations[0].rgb, *overview.size), away_cm, attached, doubted, overview.px_per_cm)
 
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from ...core.photo import Array
-from ...edit import DISTANCE_RANGE_CM
+from ...edit import FROM_RANGE_CM
 from ...errors import SelfieError
 from ...progress import Progress
 from . import memory, status
@@ -95,7 +95,7 @@ def optimise(
     distance_cm = fitted.eyes_cm.norm().item()
     start, nearest, farthest = (
         0.0 if distance_known else log(limit_cm / distance_cm)
-        for limit_cm in (starting_distance_cm(distance_cm), *DISTANCE_RANGE_CM)
+        for limit_cm in (starting_distance_cm(distance_cm), *FROM_RANGE_CM)
     )
 
     def shot(by: Tensor) -> CropCamera:
