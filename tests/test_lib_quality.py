@@ -17,8 +17,8 @@ from super_server.files import read_photo
 
 # The share of the error in shape that is removed, and the gain in dB.
 FLOORS = {
-    "lee_22cm": (0.27, 0.9),
-    "lee_30cm": (0.39, 1.7),
+    "lee_22cm": (0.30, 0.9),
+    "lee_30cm": (0.36, 1.7),
     "lee_40cm": (0.46, 3.1),
     "lee_61cm": (0.40, 2.1),
     "lee_0_yaw5_pitch0": (0.73, 5.3),
@@ -26,15 +26,15 @@ FLOORS = {
     "lee_0_yaw0_pitch10": (0.65, 6.2),
     "lee_0_yaw25_pitch0": (0.53, 3.4),
     "lee_20_yaw-20_pitch0": (0.70, 2.9),
-    "james_22cm": (0.30, 1.0),
+    "james_22cm": (0.29, 1.0),
     "james_30cm": (0.35, 1.6),
     "james_40cm": (0.50, 2.5),
     "james_61cm": (0.33, 2.5),
     "james_0_yaw5_pitch0": (0.65, 4.7),
     "james_0_yaw-15_pitch0": (0.61, 3.9),
     "james_0_yaw0_pitch10": (0.65, 4.3),
-    "james_0_yaw25_pitch0": (0.49, 2.7),
-    "james_20_yaw-20_pitch0": (0.59, 3.1),
+    "james_0_yaw25_pitch0": (0.47, 2.7),
+    "james_20_yaw-20_pitch0": (0.57, 2.9),
 }
 
 

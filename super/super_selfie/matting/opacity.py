@@ -1,4 +1,4 @@
-"""From an outline to a soft matte: the person's share of each pixel, with wisps of hair and the gaps between."""
+"""From an outline to a soft matte: the person's share of each pixel, with wisps of hair."""
 
 import numba
 import numpy as np
@@ -16,7 +16,7 @@ _NOISE = 1.5  # in 8-bit levels
 
 def soften(rgb: Array, person: Array, solid: Array, wisps: Wisps, eye_px: float) -> Array:
     """(h, w) float32 matte. The masks are boolean: the person, and what is surely opaque."""
-    strands, person = wisps.strands > 0, person & ~wisps.gaps
+    strands = wisps.strands > 0
     depth_px = -signed_distance_px(person)
     kinds = np.full(person.shape, evidence.ASKED, np.uint8)
     outward_px = np.maximum(3, eye_px * (_OUTWARD[0] + (_OUTWARD[1] - _OUTWARD[0]) * wisps.calm))

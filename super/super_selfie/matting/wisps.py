@@ -1,4 +1,4 @@
-"""Loose hair before a calm background, which the network overlooks: strands outside the outline, gaps inside it."""
+"""Loose hair before a calm background, which the network leaves outside its outline."""
 
 from dataclasses import dataclass
 
@@ -13,7 +13,6 @@ from ..core.photo import Array, Box, resize
 STRAND_REACH = 1.4
 _CLEAR = 0.08  # this far outside the outline, most pixels are background
 _LOOSE = 0.2  # before a background that is calm but not plain, strands are sought only this far out
-_GAP_REACH = 0.6
 _STEP = 0.03
 _DETAIL = (1.8, 1.3)  # in 8-bit levels: of a background that is not calm, and of one that is
 _BUSY = 0.35
@@ -25,12 +24,10 @@ class Wisps:
     """All (h, w).
 
     strands: float32; the least opacity that explains each mark outside the outline.
-    gaps: boolean; background seen through the hair.
     calm: float32; 1 where the background is plain or out of focus, 0 where it has fine detail.
     """
 
     strands: Array
-    gaps: Array
     calm: Array
 
 
@@ -61,7 +58,7 @@ def find_wisps(rgb: Array, person: Array, solid: Array, eye_px: float) -> Wisps:
     face = bounds(solid, 0)
     strands = _strands(rgb, marks & ~lines & (calm > 0.5), backdrop, depth, face, eye_px)
     opacity = strands * np.minimum(backdrop.contrast / np.float32(150), 0.5)
-    return Wisps(opacity, _gaps(rgb, backdrop, depth, face, eye_px), calm)
+    return Wisps(opacity, calm)
 
 
 def _backdrop(rgb: Array, depth: Array, eye_px: float) -> _Backdrop:
@@ -105,19 +102,6 @@ def _strands(rgb: Array, marks: Array, backdrop: _Backdrop, depth: Array, face: 
     strands &= crowd > (3 * (backdrop.noise - 1)).clip(0, 6)
     linked = dilate(strands, 2) | dilate(strands & (crowd > 14), 0.06 * eye_px)
     return np.asarray(strands & touching(linked, strands & (depth > -1.5 * _CLEAR)))
-
-
-def _gaps(rgb: Array, backdrop: _Backdrop, depth: Array, face: Box, eye_px: float) -> Array:
-    """What has the backdrop's colour and darker hair around it, which a pale shirt has not."""
-    darker = rgb[..., 1] + np.int16(70) < backdrop.rgb[..., 1]
-    framed = cv2.blur(darker * np.uint8(255), (2 * round(0.12 * eye_px) + 1,) * 2) > 90
-    open_air = touching(
-        dilate(backdrop.contrast < 40, 0.012 * eye_px), depth < 0
-    )  # unlike a highlight deep in the hair
-    gaps = (backdrop.contrast < 18) & (depth > 0) & (depth < _GAP_REACH) & backdrop.plain & framed & open_air
-    # Above the face it is more likely a shiny forehead or a badge, and below it a collar.
-    gaps[face.y + face.height + round(0.4 * eye_px) :] = gaps[:, face.x : face.x + face.width] = False
-    return np.asarray(gaps)
 
 
 def _lines(rgb: Array, marks: Array, contrast: Array, beyond: Array, eye_px: float) -> Array:

@@ -16,7 +16,6 @@ OWN_CM = 6.5  # a line that gets farther from the people than this is the backgr
 LINE_MARGIN_CM = (1.5, 4.5)  # over which a line's hold fades out
 # Contrasts are in 8-bit levels: across a pixel, but a lock's is against its background.
 SHORT_LINE, LONG_LINE = (3.0, 5.5), (7.5, 0.9)  # the length in cm, and the least contrast
-LEAST_FAR = 0.02  # of the frame; with less background than this beyond OWN_CM, the head fills it
 MARK_CONTRAST, LOCK_CONTRAST = 9.0, 80.0
 DOUBTED_SHARE = 0.3  # of its surroundings; less is a thing in the background
 BUSY, AROUND_CM = 0.06, 10.0  # the share of a busy background that has marks, this near the people
@@ -54,11 +53,9 @@ def _background_lines(fine: Array, broad: Array, away_cm: Array, px_per_cm: floa
     """
     level, long = _lines(fine, px_per_cm, *SHORT_LINE, 2), _lines(fine, px_per_cm, *LONG_LINE, 32)
     held = level | long | _lines(broad, px_per_cm, *SHORT_LINE, 16)
-    # One that leaves the frame may run on, unless it is short and the rest of the background, if any, has none.
-    far, at_frame = away_cm > OWN_CM, frame_edge(away_cm.shape)
-    leaving = at_frame & (long | (level & ((level & far).any() or far.mean() < LEAST_FAR))).any(0)
+    leaving = frame_edge(away_cm.shape) & (long | level).any(0)
     ruled = _lines(fine, px_per_cm, LONG_LINE[0], SHORT_LINE[1], 32).any(0)  # no hair is so straight and so strong
-    held &= touching(dilate(held.any(0), 1), far | leaving | ruled)
+    held &= touching(dilate(held.any(0), 1), (away_cm > OWN_CM) | leaving | ruled)
     return held, (held & level).any(0)
 
 

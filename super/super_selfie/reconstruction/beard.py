@@ -23,7 +23,7 @@ def beard(crop: WorkingCrop, head: Array) -> Array:
     found = np.zeros_like(head)
     if hairy.sum() < max(0.3 * chin.sum(), 20):
         return found
-    down = crop.landmarks_px[152] - crop.landmarks_px[168]
+    down = crop.landmarks_px[anatomy.CHIN] - crop.landmarks_px[anatomy.NASION]
     down *= LONGEST_CM * PX_PER_CM / np.linalg.norm(down)
     jaw_px = crop.landmarks_px[anatomy.JAW]
     middle_px = crop.landmarks_px[200]
@@ -51,6 +51,5 @@ def beard(crop: WorkingCrop, head: Array) -> Array:
     # The chin's shadow is dark too, but it is smooth, and not black.
     core = dilate(found, -0.4 * PX_PER_CM)
     black = np.median(sample(level, cheeks_px)) - 1.4
-    return np.asarray(
-        found & (core.any() and (np.median(crop.plainest[core]) > 0.025 or np.median(level[core]) < black))
-    )
+    plainest = cv2.erode(np.where(crop.matte > 0.9, rough, np.float32(0.2)), np.ones((9, 9), np.uint8))
+    return np.asarray(found & (core.any() and (np.median(plainest[core]) > 0.025 or np.median(level[core]) < black)))

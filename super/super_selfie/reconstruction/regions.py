@@ -72,8 +72,6 @@ def find_regions(crop: WorkingCrop, fit: Fit, proxy: Proxy, accessories: Accesso
     contour = np.maximum(
         _ring(off_outline_cm) * (1 - body), _ring(off_head_cm) * smoothstep(shell_cm[..., 1], -6.0, -3.0)
     )
-    # The far brow of a turned head makes the outline, and is still a brow.
-    contour *= 1 - features * smoothstep(np.array(abs(fit.pose.angles_deg[0])), 12, 28)
     return Regions(
         off_head_cm=off_head_cm,
         shell_cm=shell_cm,

@@ -88,15 +88,6 @@ class WorkingCrop:
         return np.asarray(np.sqrt(blur((level - blur(level, 1.0)) ** 2, 1.5)))
 
     @cached_property
-    def plainest(self) -> Array:
-        """The least roughness on the person nearby: that of the material, without the edges that cross it."""
-        on_person = np.where(self.matte > 0.9, self.roughness, np.float32(0.2))
-        least = cv2.erode(on_person, np.ones((9, 9), np.uint8))
-        # On skin, anything but the cheeks' pores would read as a scar.
-        cheeks = np.median(sample(least, self.landmarks_px[anatomy.BARE_SKIN]))
-        return np.where(least < 0.03, np.minimum(least, cheeks), least)
-
-    @cached_property
     def skin_continued(self) -> Array:
         """`skin`, carried on from within the person over their outline."""
         return push_pull(self.skin, self.matte > 0.9)
