@@ -18,6 +18,7 @@ EAR_CM = 9.0  # behind the eyes
 IN_FRONT_CM = -0.9  # of glasses: between their own depth and that of the eyes, which are seen through them
 # The side of the face is flat, so its contour is deeper than the last pixel to show it: heights, and by how much.
 CONTOUR_CM = ((1, 4, 7), (2.6, 1.7, 0.1))  # but a jaw that stayed with the ear would look square
+FAR_CONTOUR_CM = ((-3, 0, 3, 7), (2.2, 1.0, 1.0, 3.0))  # of a turned head, whose far cheek hides the whole jaw
 RADIUS_BY_HEIGHT_CM = ((-9, -3, 0, 4), (8, 9, 7, 0))  # of the head, along the line of sight
 BAND_CM = 1.8  # within the outline, that slides with it
 
@@ -52,8 +53,7 @@ def _depth_cm(crop: WorkingCrop, fit: Fit, proxy: Proxy, regions: Regions) -> Ar
     openings = np.any([crop.hull(crop.landmarks_px[ring]) for ring in anatomy.OPENINGS], 0)
     off_cm, chin = regions.off_head_cm, smoothstep(_from_landmark_cm(crop, anatomy.CHIN), 6.0, 2.0)
     head_cm = push_pull(proxy.depth_cm, proxy.head & ~dilate(openings, 1) & (off_cm < -0.7 * chin))
-    contour_cm = np.interp(regions.shell_cm[..., 1], *CONTOUR_CM)
-    head_cm += contour_cm * smoothstep(off_cm, -0.8, 0.1) * (1 - chin) * (1 - regions.features)
+    head_cm += _contour_cm(fit, regions) * smoothstep(off_cm, -0.8, 0.1) * (1 - chin) * (1 - regions.features)
     sources = [
         (head_cm, smoothstep(off_cm, 0.9, 0.5)),
         (fit.pose.to_camera(regions.shell_cm)[..., 2], smoothstep(off_cm, 0.6, 2.2) * (1 - regions.body)),
@@ -65,6 +65,15 @@ def _depth_cm(crop: WorkingCrop, fit: Fit, proxy: Proxy, regions: Regions) -> Ar
     depth_cm = blur(push_pull(mean_cm, np.minimum(1, total)), 1.0)
     depth_cm += (_plane_cm(crop, fit, IN_FRONT_CM) - depth_cm) * smoothstep(regions.in_front, 0.0, 0.5)
     return depth_cm
+
+
+def _contour_cm(fit: Fit, regions: Regions) -> Array:
+    yaw_deg = fit.pose.angles_deg[0]
+    far_side = smoothstep(np.sign(yaw_deg) * regions.shell_cm[..., 0], 0.0, 3.0) * smoothstep(
+        np.array(abs(yaw_deg)), 10, 25
+    )
+    front_cm, far_cm = (np.interp(regions.shell_cm[..., 1], *table) for table in (CONTOUR_CM, FAR_CONTOUR_CM))
+    return np.asarray(front_cm + (far_cm - front_cm) * far_side)
 
 
 def _from_landmark_cm(crop: WorkingCrop, landmark: int) -> Array:
