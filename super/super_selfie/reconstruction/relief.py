@@ -27,22 +27,22 @@ class Relief:
     """Depths are before the eyes and heights below them, in cm. A `Span` goes with one of the face's `Proportions`."""
 
     # Across, the shares of the depth behind the eyes, for a broad jaw and for a tapered one.
-    skin_heights_cm: Row = (-3, 1, 4, 9)
-    skin: tuple[Row, Row] = ((0.75, 0.3, 0.0, 0.0), (0.55, 0.35, 0.4, 0.6))
+    skin_heights_cm: Row = (-6, -3, 1, 4, 9)
+    skin: tuple[Row, Row] = ((0.5, 0.7, 0.3, 0.0, 0.0), (0.4, 0.55, 0.35, 0.4, 0.6))
     hair_heights_cm: Row = (-8, -2)
     hair: tuple[Row, Row] = ((0.68, 1.2), (0.5, 1.0))
     thick_hair: float = 0.75  # of that share; it moves out with the skull more than it swells
     below_glasses: float = 0.7  # of the skin's share; glasses hold the temples, and the jaw would look square
     jaw_cm: Span = (0.0, 3.0)  # the least depth behind the eyes of the chin, which hides its own sides
     # From very near, the cheeks bulge past the temples. Their outline counts as this much deeper, by its height.
-    outline_cm: tuple[Row, Row] = ((-8, -3, 0, 3, 6, 9), (0, 1.2, 0.7, -2.1, -1.7, 0))
+    outline_cm: tuple[Row, Row] = ((-8, -3, 0, 3, 6, 9), (-1, 0, 0.6, -2.1, -1.7, 0))
     very_near_cm: Span = (20.0, 14.0)
     features: float = 0.85
     nose_cm: float = 2.4  # besides its true depth
     glasses_cm: float = 0.5
 
     # Down, the face from the hairline to the mouth shrinks as one.
-    forehead_cm: tuple[Row, Row] = ((-7, -3), (0.3, 1.3))  # by height; a hairline that rose would seem to recede
+    forehead_cm: tuple[Row, Row] = ((-7, -3), (2.0, 1.5))  # by height; a hairline that rose would seem to recede
     mouth_cm: Span = (1.6, 2.3)
     nose_length: float = 0.4  # the share of its depth before the mouth
     chin: Span = (0.2, 0.7)  # the share of the mouth's rise; with too little the chin looks long, with too much squat
@@ -54,7 +54,7 @@ class Relief:
     crown: tuple[float, float] = (0.6, 0.5)  # the shares of depths behind the eyes, and of those before them
 
     # Shares of the motion; pairs are across and down.
-    body: tuple[float, float] = (0.5, 0.15)  # more would thicken the neck, or stretch it
+    body: tuple[float, float] = (0.35, 0.15)  # more would thicken the neck, or stretch it
     crest: float = 0.3  # of the fall of tall hair, whose loose ends would be left behind
     fade_cm: tuple[float, float] = (40.0, 4.0)  # from the neck; the body's depth is a guess
 
@@ -72,6 +72,8 @@ def relief_cm(points_cm: Array, pose: Pose, regions: Regions, shape: Proportions
     found_cm = np.dstack(
         [_across_cm(behind_cm, head_cm, pose, regions, shape), _down_cm(behind_cm, head_cm, pose, regions, shape)]
     )
+    eyes = smoothstep(blur(regions.features, 2.0), 0.0, 0.6) * smoothstep(head_cm[..., 1], 3.5, 2.5)
+    found_cm[..., 1] *= 1 - eyes  # shortened with the face, they would look sleepy
     found_cm -= (RELIEF.glasses_cm + found_cm) * smoothstep(regions.in_front, 0.0, 0.5)[..., None]
     return np.asarray(found_cm, np.float32)
 
