@@ -11,7 +11,6 @@ import numpy as np
 from .core.photo import Array, Box, Photo
 from .core.pixel_format import in_format_of
 from .core.results import FaceInfo
-from .core.threads import both
 from .detection.distance import Lens, lens_at, likely_lens
 from .detection.faces import Face
 from .edit import FOCAL_RANGE_MM, FROM_RANGE_CM, PORTRAIT_DISTANCE_CM, check_range
@@ -98,13 +97,13 @@ def analyse(
         raise SelfieError("References show one person; choose one face to use them with.")
 
     progress(0.1, "Finding the outline")
-    read, _ = both(lambda: _references(scene, references, progress), lambda: scene.separation(chosen[0]))
-    others, notes = read
+    with ThreadPoolExecutor(2) as pool:
+        separations = pool.map(scene.separation, chosen, buffersize=2)  # so that cancelling need not wait for all
+        others, notes = _references(scene, references, progress)
+        for done, _ in enumerate(separations, 1):
+            progress(0.1 + 0.2 * done / len(chosen), "Finding the outline")
     lens = _lens(scene, chosen[0], from_cm, focal_mm)
-    people, observations = {}, []
-    for index in chosen:
-        progress(0.2, "Finding the outline")
-        observations.append(Observation.of(scene, index, lens))
+    people, observations = {}, [Observation.of(scene, index, lens) for index in chosen]
     with ThreadPoolExecutor(1) as aside:
         aside.submit(scene.foreground, tuple(chosen))
         for done, observation in enumerate(observations):

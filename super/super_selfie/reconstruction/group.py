@@ -130,11 +130,7 @@ def _grid(views: Sequence[View], overview: _Overview, away_cm: Array) -> Grid:
     """Over the people, and as much of the background as they can drag along."""
     x, y, width, height = cv2.boundingRect((away_cm < REACH_CM).view(np.uint8))
     extent_px = np.array([[x, y], [x + width, y + height]]) / overview.scale - 0.5
-    heads = [(_head_bounds_px(view), view.px_per_cm) for view in views]
-    xs_px, ys_px = (
-        grid_lines_px(extent_px[:, axis], [(bounds_px[:, axis], scale) for bounds_px, scale in heads])
-        for axis in (0, 1)
-    )
+    xs_px, ys_px = grid_lines_px(extent_px, [(_head_bounds_px(view), view.px_per_cm) for view in views])
     return Grid.over(xs_px, ys_px, overview.at(away_cm, np.dstack(np.meshgrid(xs_px, ys_px))) < REACH_CM)
 
 

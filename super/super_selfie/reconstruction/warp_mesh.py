@@ -10,6 +10,8 @@ from scipy.linalg import cholesky_banded
 from ..core.photo import Array
 
 FINE_CM, COARSE_CM = 0.3, 1.2
+# The factor grows as the cells to the power 1.5, so a group's lines are spread out, up to this many times as far.
+MOST_CELLS, MOST_THINNING = 20_000, 3.0
 COUPLING = 2.0  # of the bounds to the rest of the energy; it sets how fast the solve converges, not to what
 LIMIT_COUPLING = 10.0  # the same for a vertex's limits
 
@@ -28,7 +30,7 @@ class Grid:
     triangles: Array
 
     @classmethod
-    def over(cls, xs_px: Array, ys_px: Array, wanted: Array) -> "Grid":
+    def over(cls, xs_px: Array, ys_px: Array, wanted: Array) -> Grid:
         """Two triangles for each cell that has a wanted corner."""
         number = np.arange(wanted.size).reshape(wanted.shape)
         corners = np.stack([number[:-1, :-1], number[:-1, 1:], number[1:, 1:], number[1:, :-1]], -1).reshape(-1, 4)
@@ -71,20 +73,19 @@ class WarpMesh:
     factor: Array
 
 
-def grid_lines_px(ends_px: Array, heads: Sequence[tuple[Array, float]]) -> Array:
-    """Lines along one axis, close together over each head's (ends_px, px_per_cm)."""
-    at_px = np.linspace(ends_px[0], ends_px[1], 2000)
-    step_px = np.min(
-        [
-            np.minimum(
-                FINE_CM * px_per_cm + 0.12 * np.maximum(low - at_px, at_px - high).clip(0), COARSE_CM * px_per_cm
-            )
-            for (low, high), px_per_cm in heads
-        ],
-        0,
-    )
-    count = np.cumsum((at_px[1] - at_px[0]) / step_px)
-    return np.asarray(np.interp(np.linspace(count[0], count[-1], round(count[-1]) + 2), count, at_px))
+def grid_lines_px(extent_px: Array, heads: Sequence[tuple[Array, float]]) -> list[Array]:
+    """The xs and ys between (2, 2) corners, close together over each head's (corners_px, px_per_cm)."""
+    at_px = np.linspace(extent_px[0], extent_px[1], 2000)
+    steps_px = [
+        np.minimum(FINE_CM * px_per_cm + 0.12 * np.maximum(low - at_px, at_px - high).clip(0), COARSE_CM * px_per_cm)
+        for (low, high), px_per_cm in heads
+    ]
+    counts = np.cumsum((at_px[1] - at_px[0]) / np.min(steps_px, 0), 0)
+    counts /= np.clip(np.sqrt(counts[-1].prod() / MOST_CELLS), 1, MOST_THINNING)
+    return [
+        np.interp(np.linspace(count[0], count[-1], round(count[-1]) + 2), count, along_px)
+        for count, along_px in zip(counts.T, at_px.T, strict=True)
+    ]
 
 
 def assemble(grid: Grid, materials: Array, limits_px: Array, px_per_cm: float) -> WarpMesh:
