@@ -30,7 +30,7 @@ class Shot:
     landmarks_px: Array
 
     @classmethod
-    def of(cls, photo: Photo) -> "Shot":
+    def of(cls, photo: Photo) -> Shot:
         rgb = display(photo, _LONGEST_PX)
         for face in find_faces(Photo(rgb)):
             if face.landmarks_px is not None:

@@ -34,7 +34,7 @@ def install(photos: List[Path], eg3d: bool, modnet: bool) -> int:
     for photo in photos:
         if not photo.is_file():
             raise InstallError(f"There is no file {photo}; check its name, or name no photo.")
-    environments.check_system(eg3d)
+    environments.check_system()
     uv = environments.find_uv()
     python = environments.product_python(uv)
     eg3d = eg3d or environments.succeeds(python, "import importlib.util as u; assert u.find_spec('torch')")
@@ -68,7 +68,7 @@ def uninstall() -> int:
 
 
 def test(arguments: List[str], eg3d: bool, modnet: bool) -> int:
-    environments.check_system(eg3d)
+    environments.check_system()
     python = environments.install_for_tests(environments.find_uv(), ["dev"] + ["eg3d"] * eg3d + ["modnet"] * modnet)
     return run([python, "-m", "pytest", *arguments], cwd=CHECKOUT, VIRTUAL_ENV=str(python.parents[1]))
 

@@ -13,17 +13,13 @@ from typing import List, Optional, Sequence, Tuple, Union
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 BUILD = CHECKOUT / "build"
-PYTHONS = ">=3.10,<3.13"  # as in pyproject.toml
-# MediaPipe asks for the OpenCV that needs libGL; `overrides.txt` drops that one.
-HEADLESS_OPENCV = "opencv-contrib-python-headless"
-# uv splits some paths at spaces, so these are relative to the checkout, where it runs.
-OVERRIDES = ["--overrides", "install/overrides.txt"]
+PYTHON = (CHECKOUT / ".python-version").read_text().strip()
 # Choose an older release that has a wheel for this system, rather than compile the newest.
 WHEELS_ONLY = ("exiv2", "llvmlite", "numba", "pillow", "pillow-heif")
 
 FLATPAK_FOLDER = ".var/app/org.gimp.GIMP"  # made when Flatpak's GIMP first starts
-# The oldest systems for which exiv2 has wheels. Darwin 22 is macOS 13.
-OLDEST_DARWIN = {"arm64": 23, "x86_64": 22}
+# The oldest systems for which all packages have wheels. Darwin 24 is macOS 15.
+OLDEST_DARWIN = 24
 OLDEST_GLIBC = (2, 28)
 
 Command = Sequence[Union[str, Path]]
@@ -47,18 +43,14 @@ def _must(what: str, command: Command, cwd: Path = CHECKOUT) -> None:
         )
 
 
-def check_system(eg3d: bool) -> None:
+def check_system() -> None:
     """Refuse, before any download, a system for which a package has no wheel."""
     system, machine = platform.system(), platform.machine()
     if system == "Darwin":
-        oldest = OLDEST_DARWIN.get(machine, 0)
-        if int(platform.release().split(".")[0]) < oldest:
-            raise InstallError(f"The exiv2 package needs macOS {oldest - 9} or later on this Mac; update macOS first.")
-        if eg3d and machine == "x86_64":
-            raise InstallError(
-                "PyTorch is no longer built for Intel Macs, nor for an Intel Python on Apple silicon; "
-                "install without --eg3d."
-            )
+        if machine != "arm64":
+            raise InstallError("Numba is no longer built for Intel Macs, nor for an Intel Python on Apple silicon.")
+        if int(platform.release().split(".")[0]) < OLDEST_DARWIN:
+            raise InstallError(f"OpenCV needs macOS {OLDEST_DARWIN - 9} or later; update macOS first.")
     if system == "Linux":
         libc, version = platform.libc_ver()
         # Python 3.6 reports the glibc that it was built for instead of this system's.
@@ -122,17 +114,17 @@ def find_uv() -> Path:
 
 
 def _python_request() -> str:
-    """This Python if it will do; else uv finds or downloads one."""
+    """uv finds such a Python, or downloads one."""
     if sysconfig.get_platform() in ("win-arm64", "win32"):
-        return "cpython-3.12-windows-x86_64-none"  # Windows has wheels for no other, and emulates this one on Arm
-    return sys.executable if (3, 10) <= sys.version_info[:2] < (3, 13) else PYTHONS
+        return f"cpython-{PYTHON}-windows-x86_64-none"  # Windows has wheels for no other, and emulates this one on Arm
+    return sys.executable if "{}.{}".format(*sys.version_info) == PYTHON else PYTHON
 
 
 def _product_python_flags(uv: Path) -> List[str]:
     """Flatpak's GIMP sees the home folder but not the system's Python or libraries, and uv's Python needs neither."""
     if (Path.home() / FLATPAK_FOLDER).is_dir():
-        if not run([uv, "python", "install", "--quiet", "--no-bin", "3.12"]):
-            return ["--managed-python", "--python", "3.12"]
+        if not run([uv, "python", "install", "--quiet", "--no-bin", PYTHON]):
+            return ["--managed-python", "--python", PYTHON]
         print("uv could not fetch a Python for Flatpak's GIMP, which may therefore ask you to start the server.")
     return ["--python", _python_request()]
 
@@ -153,10 +145,9 @@ def product_python(uv: Path) -> Path:
 
 def install_product(uv: Path, extras: List[str]) -> None:
     """Make the environment anew from uv's cache, so that nothing of an older or interrupted one is left."""
-    flags = ["--force", "--reinstall-package=super-selfie", "--compile-bytecode", *OVERRIDES]
+    flags = ["--force", "--reinstall-package=super-selfie", "--compile-bytecode"]
     flags += [f"--no-build-package={name}" for name in WHEELS_ONLY]
-    command: Command = [uv, "tool", "install", *_product_python_flags(uv), *flags, "--with", HEADLESS_OPENCV]
-    _must("Installing the packages", [*command, _project(extras)])
+    _must("Installing the packages", [uv, "tool", "install", *_product_python_flags(uv), *flags, _project(extras)])
 
 
 def remove_product(uv: Path) -> None:
@@ -167,11 +158,11 @@ def install_for_tests(uv: Path, extras: List[str]) -> Path:
     """The Python of an environment that runs the checkout's own files. What is in it already stays."""
     environment = BUILD / "venv"
     python, unfinished = _python_in(environment), environment / "unfinished"
-    if unfinished.exists() or not succeeds(python, "pass"):
+    if unfinished.exists() or not succeeds(python, f"import sys; assert sys.version.startswith('{PYTHON}.')"):
         shutil.rmtree(str(environment), ignore_errors=True)
         _must("Making an environment", [uv, "venv", "--quiet", "--python", _python_request(), environment])
     unfinished.touch()
-    flags = [*OVERRIDES, *(f"--only-binary={name}" for name in WHEELS_ONLY), "--editable", _project(extras)]
-    _must("Installing the packages", [uv, "pip", "install", "--python", python, *flags, HEADLESS_OPENCV])
+    flags = [*(f"--only-binary={name}" for name in WHEELS_ONLY), "--editable", _project(extras)]
+    _must("Installing the packages", [uv, "pip", "install", "--python", python, *flags])
     unfinished.unlink()
     return python

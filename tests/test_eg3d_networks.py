@@ -93,9 +93,9 @@ def test_the_path_for_gpus_leaves_no_tensor_on_the_cpu(weights):
     assert ws.grad.shape == (14, 16) and label.grad.is_meta
 
 
-def test_face_mesh_computes_what_mediapipes_runtime_does(portrait_pixels):
+def test_face_mesh_computes_what_opencv_does(portrait_pixels):
     crop = cv2.resize(portrait_pixels[70:370, 115:415], (192, 192), interpolation=cv2.INTER_AREA)
-    (expected_px,) = Network("face_landmark/face_landmark", 192, 0, (0,))(crop)
+    (expected_px,) = Network("face_landmark", 192, 0, 1)(crop)
     found_px = FaceMesh()(to_image(crop, "cpu"), torch.eye(2, 3)).numpy() * 192
     assert np.abs(found_px - expected_px.reshape(468, 3)).max() < 0.01
 

@@ -58,7 +58,7 @@ def test_the_installer_starts_on_a_bare_old_python():
 
 def test_help_loads_nothing_slow():
     loaded = loaded_by("from super_server.cli import commands; commands(['rotate', '--help'])")
-    assert "click" in loaded and not loaded & {"cv2", "mediapipe", "numba", "numpy", "pyvips", "zmq"}
+    assert "click" in loaded and not loaded & {"cv2", "numba", "numpy", "pyvips", "zmq"}
 
 
 def test_the_default_engine_does_not_load_pytorch():
@@ -85,7 +85,7 @@ def test_what_the_product_imports_is_declared():
     project = (ROOT / "pyproject.toml").read_text()
     required = project[project.index("dependencies = [") : project.index("benchmark = [")]
     declared = {name.replace("-", "_") for name in re.findall(r'"([\w-]+)[>=]', required)}
-    names = {"pyzmq": "zmq", "pillow": "PIL", "mediapipe": "cv2"}  # MediaPipe or the installer chooses OpenCV's build
+    names = {"pyzmq": "zmq", "pillow": "PIL", "opencv_contrib_python_headless": "cv2"}
     ours = {"environments", "super_link", "super_selfie", "super_server"}
     imported = imported_by(
         *(path for folder in ("super", "server", "install") for path in (ROOT / folder).rglob("*.py"))

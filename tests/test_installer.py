@@ -85,19 +85,17 @@ def environments():
 
 
 @pytest.mark.parametrize(
-    ("system", "machine", "release", "eg3d", "refusal"),
+    ("system", "machine", "release", "refusal"),
     [
-        ("Darwin", "arm64", "22.6.0", False, "macOS 14"),
-        ("Darwin", "arm64", "23.0.0", True, None),
-        ("Darwin", "x86_64", "21.6.0", False, "macOS 13"),
-        ("Darwin", "x86_64", "22.1.0", False, None),
-        ("Darwin", "x86_64", "24.1.0", True, "without --eg3d"),
-        ("Linux", "x86_64", "2.17", False, "glibc 2.28"),
-        ("Linux", "armv7l", "2.36", False, "64-bit Arm"),
-        ("Linux", "aarch64", "2.28", True, None),
+        ("Darwin", "arm64", "23.6.0", "macOS 15"),
+        ("Darwin", "arm64", "24.0.0", None),
+        ("Darwin", "x86_64", "24.1.0", "Intel"),
+        ("Linux", "x86_64", "2.17", "glibc 2.28"),
+        ("Linux", "armv7l", "2.36", "64-bit Arm"),
+        ("Linux", "aarch64", "2.28", None),
     ],
 )
-def test_a_system_without_wheels_is_named(environments, monkeypatch, system, machine, release, eg3d, refusal):
+def test_a_system_without_wheels_is_named(environments, monkeypatch, system, machine, release, refusal):
     for name, value in {
         "system": system,
         "machine": machine,
@@ -106,7 +104,7 @@ def test_a_system_without_wheels_is_named(environments, monkeypatch, system, mac
     }.items():
         monkeypatch.setattr(f"platform.{name}", lambda value=value: value)
     with pytest.raises(environments["InstallError"], match=refusal) if refusal else nullcontext():
-        environments["check_system"](eg3d)
+        environments["check_system"]()
 
 
 @pytest.mark.parametrize("python", ["win-arm64", "win32"])

@@ -3,6 +3,7 @@
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 from skimage import data
 
 from super_selfie.core.photo import Box, Photo
+from super_selfie.detection import networks
 from super_selfie.detection.crops import ScaledCopy, Square
 from super_selfie.detection.faces import find_faces, landmarks
 from super_selfie.detection.landmarks import MIRROR, eye_spacing_px
@@ -143,6 +145,17 @@ def test_threads_get_their_own_answers(portrait_pixels):
         together = list(pool.map(find_faces, photos))
     for photo, (found,) in zip(photos, together, strict=True):
         assert np.array_equal(found.landmarks_px, find_faces(photo)[0].landmarks_px)
+
+
+@pytest.mark.parametrize("name", ["DETECTOR", "MESH", "SEGMENTER", "PALMS", "HAND"])
+def test_a_converted_network_computes_what_mediapipe_does(portrait_pixels, name):
+    """The file holds about 500 values of each output, from MediaPipe 0.10.21's own runtime on the same crop."""
+    network = getattr(networks, name)
+    side = network.side_px
+    outputs = network(portrait_pixels[::2, ::2][:side, 128 - side // 2 : 128 + side // 2])
+    found = np.concatenate([output[:: len(output) // 500 | 1] for output in outputs])
+    with np.load(Path(__file__).with_name("data") / "mediapipe_outputs.npz") as expected:
+        assert found == pytest.approx(expected[name], abs=5e-3)
 
 
 def test_the_networks_load_silently_and_without_matplotlib():

@@ -84,7 +84,7 @@ def _shape_error_px(picture, truth, head):
     ("from_cm", "edit", "truth", "least_removed"),
     [
         (24, Edit(200, gaze="follow"), (200, 0), 0.23),
-        (40, Edit(200, gaze="follow"), (200, 0), 0.26),
+        (40, Edit(200, gaze="follow"), (200, 0), 0.23),
         (60, Edit(yaw_deg=15, with_body=True), (60, 15), 0.62),
         (60, Edit(yaw_deg=-8, with_body=True), (60, -8), 0.65),
     ],

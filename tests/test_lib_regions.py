@@ -7,7 +7,7 @@ from scipy.interpolate import LinearNDInterpolator
 from skimage.data import astronaut
 
 from backdrops import alpha_of, on_backdrop
-from super_selfie import Edit, Photo, SelfieError, analyse, render
+from super_selfie import Edit, Photo, SelfieError, analyse, inspect, render
 from super_selfie.core.photo import display
 from super_selfie.detection.accessories import find_accessories
 from super_selfie.detection.faces import find_faces
@@ -78,7 +78,8 @@ def test_a_pen_across_the_face_stays_straight(bare, edit):
 
     def bend_px(photo):
         moved_px = warped_px(analyse(Photo(photo), from_cm=20), edit, pen_px)
-        return abs(np.cross(moved_px - moved_px[0], moved_px[-1] - moved_px[0])).max() / np.ptp(moved_px[:, 0])
+        along_px = (moved_px - moved_px[0]) @ (1, 1j)
+        return abs((along_px / along_px[-1]).imag).max() * abs(along_px[-1])
 
     assert bend_px(pixels) < 1.5 < bend_px(bare)
 
@@ -201,6 +202,15 @@ def test_a_touching_face_keeps_its_shape_and_nothing_cracks(person, yaw_deg):
         own.y + own.height // 3 : own.y + own.height // 2, other.x + other.width // 2 : own.x + own.width // 2
     ]
     assert render(portrait, edit).mask[between].min() == 255
+
+
+def test_a_group_shares_a_mesh_of_about_one_heads_cost(portrait_pixels):
+    row = Photo(np.tile(portrait_pixels[:450, 90:440], (1, 4, 1)))
+    portrait = analyse(row, face="all", from_cm=60)
+    assert len(portrait.chosen) == 4 and len(portrait.group.mesh.rest_px) < 21_000
+    turned = render(portrait, Edit(yaw_deg=15)).picture
+    before, after = (sorted(inspect(one), key=lambda face: face.box.x) for one in (row, Photo(turned)))
+    assert all(new.yaw_deg - old.yaw_deg > 5 for old, new in zip(before, after, strict=True))
 
 
 @pytest.mark.parametrize("name", ["updo-strands", "hoop-earrings", "curly-shadow"])

@@ -160,11 +160,11 @@ def test_doctor_knows_that_flatpak_hides_the_systems_python(home, monkeypatch):
 
 def test_doctor_works_when_opencv_cannot_load(profile, home):
     plugin.install()
-    (home / "cv2.py").write_text("raise ImportError('libGL.so.1: cannot open shared object file')")
+    (home / "cv2.py").write_text("raise ImportError('libz.so.1: cannot open shared object file')")
     Launch(sys.executable, {"PYTHONPATH": str(home)}).write(server_folder(profile))
     command = [Path(sys.executable).with_name("super-selfie"), "doctor"]
     run = subprocess.run(command, env={**os.environ, "PYTHONPATH": str(home)}, capture_output=True, text=True)
-    assert run.returncode == 1 and "libgl1" in run.stdout and "Traceback" not in run.stderr
+    assert run.returncode == 1 and "libz.so.1" in run.stdout and "Traceback" not in run.stderr
 
 
 def test_doctor_finds_nothing_wrong_with_a_fresh_install_and_leaves_no_server(profile):

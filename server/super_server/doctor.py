@@ -105,8 +105,6 @@ def _server(folder: Path, progress: Progress) -> Finding:
 def _explain(message: str, folder: Path) -> Finding:
     """The link's messages end in advice for a user of the plug-in, which is mostly to come here."""
     cause, _, advice = message.rpartition("; ")
-    if any(library in cause for library in ("libGL", "libglib", "libgthread")):
-        return Finding(f"{cause}.", "Install the libraries that OpenCV needs (libgl1 and libglib2.0-0 on Debian).")
     if cause and "doctor" not in advice:
         return Finding(f"{cause}.", advice[0].upper() + advice[1:])
     cure = f"Run `python3 install` again to repair the installation. {folder / launcher.LOG_FILE} has the details."

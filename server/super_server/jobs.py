@@ -2,7 +2,7 @@
 
 import hashlib
 from dataclasses import asdict
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 import msgspec
 import numpy as np
@@ -20,7 +20,6 @@ from .arrays import to_array, to_pixels
 from .patches import checksums, patches
 from .recent import Kept, Recent
 
-T = TypeVar("T")
 Length = Annotated[int, msgspec.Meta(ge=1, le=MAX_SIDE_PX)]
 Offset = Annotated[int, msgspec.Meta(ge=0, le=MAX_SIDE_PX)]
 Rectangle = tuple[Offset, Offset, Length, Length]
@@ -167,7 +166,7 @@ def _warm_up(request: Message, progress: Progress) -> Message:
     return Message("done")
 
 
-def _parse(fields: object, kind: type[T]) -> T:
+def _parse[T](fields: object, kind: type[T]) -> T:
     try:
         return msgspec.convert(fields, kind)
     except msgspec.ValidationError as error:

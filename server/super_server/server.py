@@ -82,9 +82,7 @@ def error_reply(error: Exception) -> Message:
 class Server:
     """Passes requests from an open ROUTER to the workers, and their progress and replies back."""
 
-    def __init__(
-        self, router: "zmq.Socket[bytes]", zap: "zmq.Socket[bytes]", address: Address, handler: Handler
-    ) -> None:
+    def __init__(self, router: zmq.Socket[bytes], zap: zmq.Socket[bytes], address: Address, handler: Handler) -> None:
         self._router, self._zap, self._address, self._handler = router, zap, address, handler
         self._jobs: dict[Future[Message], Job] = {}
         self._workers = ThreadPoolExecutor(WORKERS)
@@ -175,7 +173,7 @@ class Server:
 
 
 @contextmanager
-def _listen() -> Iterator[tuple["zmq.Socket[bytes]", "zmq.Socket[bytes]", Address]]:
+def _listen() -> Iterator[tuple[zmq.Socket[bytes], zmq.Socket[bytes], Address]]:
     """A ROUTER on a free loopback port, the socket on which it asks whom to admit, and an address with a new secret."""
     with zmq.Context() as context, context.socket(zmq.REP) as zap, context.socket(zmq.ROUTER) as router:
         zap.linger = 0

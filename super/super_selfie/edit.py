@@ -66,7 +66,7 @@ class Edit:
         return 1 / ((1 - self.strength) / from_cm + self.strength / self.distance_cm)
 
     @classmethod
-    def undistort(cls, distance_cm: float | None = None, strength: float = 1.0) -> "Edit":
+    def undistort(cls, distance_cm: float | None = None, strength: float = 1.0) -> Edit:
         """Move to `distance_cm`; without one, back away to a portrait distance and never come closer."""
         if distance_cm is None:
             return cls(PORTRAIT_DISTANCE_CM, only_farther=True, strength=strength)

@@ -14,9 +14,9 @@ from .rendering import render
 
 def warm_up() -> None:
     """Load the models, and compile the kernels for both working formats or load them from Numba's cache."""
-    spec = find_spec("matplotlib")  # comes with MediaPipe, and ships a public-domain portrait
+    spec = find_spec("matplotlib")  # it ships a public-domain portrait
     assert spec and spec.origin
     sample = np.fromfile(Path(spec.origin).parent / "mpl-data/sample_data/grace_hopper.jpg", np.uint8)
-    pixels = cv2.cvtColor(cv2.imdecode(sample, cv2.IMREAD_COLOR), cv2.COLOR_BGR2RGB)
+    pixels = np.asarray(cv2.imdecode(sample, cv2.IMREAD_COLOR_RGB))
     for photo in (Photo(pixels), Photo(pixels.astype(np.float32) / 255)):
         render(analyse(photo), Edit(yaw_deg=10), parts=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 import click
 
@@ -20,7 +20,6 @@ from .. import compiling, system
 from . import process
 from .request import Lens, Request
 
-Command = TypeVar("Command", bound=Callable[..., None])
 # Files are checked when they are read, so that a bad one does not stop the others.
 FILE = click.Path(path_type=Path, readable=False)
 DISTANCES = "{:g} to {:g}".format(*limits.DISTANCE_RANGE_CM)
@@ -48,7 +47,7 @@ def face_choice(text: str) -> frozenset[int] | str:
     return text if text == "all" else frozenset(map(int, words))
 
 
-def lens_options(command: Command) -> Command:
+def lens_options[Command: Callable[..., None]](command: Command) -> Command:
     focal = click.option("--focal", "focal_mm", type=float, metavar="MM", help="The 35 mm equivalent focal length.")
     distance = click.option(
         "--from", "from_cm", type=float, metavar="CM", help="How far the camera was.  [default: Exif, else estimated]"
@@ -56,7 +55,7 @@ def lens_options(command: Command) -> Command:
     return distance(focal(command))
 
 
-def edit_options(command: Command) -> Command:
+def edit_options[Command: Callable[..., None]](command: Command) -> Command:
     """What `undistort` and `rotate` share. The names are the fields of `Request`."""
     options: list[Callable[[Command], Command]] = [
         click.argument("photos", metavar="PHOTO...", nargs=-1, required=True, type=FILE),

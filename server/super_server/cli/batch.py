@@ -130,7 +130,7 @@ class _Batch:
             _report(f"Error: {error}", sys.stderr)
             self._count(task, FAILED)
 
-    def _count(self, task: Task, outcome: str, pair: Sequence["Image"] = ()) -> None:
+    def _count(self, task: Task, outcome: str, pair: Sequence[Image] = ()) -> None:
         self.outcomes.append(outcome)
         if self.sheet:
             self.sheet.add(f"{shown(Path(task.photo.name))}\n{outcome}", pair)

@@ -5,9 +5,12 @@ import gc
 import os
 import platform
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from tqdm import tqdm
 
 from super_link.launcher import NO_SPINNING
 from super_selfie.engines.eg3d import configure_torch
@@ -19,6 +22,7 @@ OBJECTS_PER_COLLECTION = 50_000
 def tune() -> None:
     """As the launcher does for a server. Call it before NumPy is imported."""
     configure_torch()
+    tqdm.set_lock(threading.RLock())  # its own starts a process, which warns of a leak after our quick exit
     for name, value in NO_SPINNING.items():
         os.environ.setdefault(name, value)
     if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:

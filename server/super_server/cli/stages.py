@@ -42,7 +42,7 @@ class Analysed:
     """portrait: or, in a batch, why the photo has none."""
 
     file: PhotoFile
-    portrait: "Portrait | str"
+    portrait: Portrait | str
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Saved:
     outcome: str
     lines: Sequence[str]
     notes: Sequence[str]
-    pair: Sequence["Image"]
+    pair: Sequence[Image]
 
 
 def load_library_meanwhile() -> None:
@@ -152,9 +152,10 @@ def render(request: Request, path: Path, analysed: Analysed, progress: Progress)
     )
 
 
-def save(task: Task, edited: Edited, may_copy: bool, sheet: "Sheet | None") -> Saved:
+def save(task: Task, edited: Edited, may_copy: bool, sheet: Sheet | None) -> Saved:
     file, rendering = edited.file, edited.rendering
-    unchanged = all(map(np.array_equal, rendering.picture, file.photo.pixels))  # by rows, to stop at the first change
+    # By rows, to stop at the first change.
+    unchanged = all(map(np.array_equal, rendering.picture, file.photo.pixels, strict=True))
     copied = unchanged and may_copy and task.photo.suffix.lower() in FORMATS
     with about(task.photo):
         result = task.photo.read_bytes() if copied else encode(rendering.picture, task.result, file, rendering.focal_mm)

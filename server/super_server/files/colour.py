@@ -98,7 +98,7 @@ def of_png(encoded: bytes, pixels: Array, icc: bytes | None) -> tuple[Array, Col
 
 
 def is_grey(pixels: Array) -> bool:
-    return np.atleast_3d(pixels).shape[2] <= 2
+    return bool(np.atleast_3d(pixels).shape[2] <= 2)
 
 
 def colour_channels(pixels: Array) -> Array:

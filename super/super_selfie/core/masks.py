@@ -13,12 +13,13 @@ def distance_to(mask: Array) -> Array:
 
 def touching(mask: Array, seeds: Array, avoiding: Array | None = None) -> Array:
     """The connected pieces of a mask that hold a seed and nothing to avoid."""
-    count, labels = cv2.connectedComponents(mask.view(np.uint8))
+    count, found = cv2.connectedComponents(mask.view(np.uint8))
+    labels = np.asarray(found, np.int32)
     kept = np.zeros(count, bool)
     kept[labels[seeds & mask]] = True
     if avoiding is not None:
         kept[labels[avoiding & mask]] = False
-    return np.asarray(kept.take(np.asarray(labels, np.int32)))
+    return np.asarray(kept.take(labels))
 
 
 def frame_edge(shape: tuple[int, ...]) -> Array:

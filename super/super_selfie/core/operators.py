@@ -18,7 +18,7 @@ def sample(field: Array, points_px: Array) -> Array:
     flat = points_px.reshape(-1, 2)
     rows = np.zeros((len(flat) // _ROW + 1, _ROW, 2), np.float32)
     rows.reshape(-1, 2)[: len(flat)] = flat
-    values = cv2.remap(field, rows, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    values = cv2.remap(field, rows, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return np.asarray(values.reshape(-1, *field.shape[2:])[: len(flat)].reshape(points_px.shape[:-1] + field.shape[2:]))
 
 

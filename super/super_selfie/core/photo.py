@@ -29,12 +29,12 @@ class Box(NamedTuple):
     def slices(self) -> tuple[slice, slice]:
         return slice(self.y, self.y + self.height), slice(self.x, self.x + self.width)
 
-    def within(self, outer: "Box") -> "Box":
+    def within(self, outer: Box) -> Box:
         """The same pixels, counted from the corner of `outer`."""
         return self._replace(x=self.x - outer.x, y=self.y - outer.y)
 
     @classmethod
-    def around(cls, points_px: Array, margin_px: float, width: int, height: int) -> "Box":
+    def around(cls, points_px: Array, margin_px: float, width: int, height: int) -> Box:
         """The bounds of (N, 2) points plus a margin, cut to a frame of that size. May be empty."""
         x0, y0 = np.clip(np.floor(points_px.min(0) - margin_px), 0, (width, height))
         x1, y1 = np.clip(np.ceil(points_px.max(0) + margin_px + 1), 0, (width, height))

@@ -18,7 +18,7 @@ class PixelFormat:
     transparent: bool
 
     @classmethod
-    def of(cls, pixels: Array) -> "PixelFormat":
+    def of(cls, pixels: Array) -> PixelFormat:
         channels = np.atleast_3d(pixels).shape[2]
         return cls(pixels.dtype, channels, channels in (2, 4) and bool(pixels[..., -1].min() < white(pixels.dtype)))
 

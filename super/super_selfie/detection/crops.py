@@ -19,7 +19,7 @@ class Square:
     side: complex
     widening: float = 1.0
 
-    def scaled(self, factor: complex) -> "Square":
+    def scaled(self, factor: complex) -> Square:
         """The same place, larger; a complex factor also turns it clockwise."""
         return replace(self, side=self.side * factor)
 
@@ -55,7 +55,7 @@ class ScaledCopy:
         self._levels = [rgb]
 
     @classmethod
-    def of(cls, photo: Photo, longest_px: int, box: Box | None = None) -> "ScaledCopy":
+    def of(cls, photo: Photo, longest_px: int, box: Box | None = None) -> ScaledCopy:
         box = box or Box(0, 0, photo.width, photo.height)
         return cls(display(photo, handy_size_px(max(box[2:]), longest_px, 1.5), box), box)
 

@@ -22,11 +22,11 @@ class Hit:
     square: Square
     score: float
 
-    def covers(self, other: "Hit") -> bool:
+    def covers(self, other: Hit) -> bool:
         reach = 0.5 * max(abs(self.square.side), abs(other.square.side))
         return abs(self.square.centre - other.square.centre) < reach
 
-    def is_beside(self, other: "Hit") -> bool:
+    def is_beside(self, other: Hit) -> bool:
         """Of about its size, and near enough for the heads to touch."""
         near = abs(self.square.centre - other.square.centre) < 1.5 * abs(other.square.side)
         return near and 0.7 < abs(self.square.side / other.square.side) < 1.6 and not self.covers(other)

@@ -51,7 +51,7 @@ def read(view: ScaledCopy, square: Square, mirrored: bool = False) -> tuple[Arra
     coarse, *fine, presence = MESH(crop[:, ::-1] if mirrored else crop)
     points: Array = np.zeros((478, 3))
     points[:468] = coarse.reshape(-1, 3)
-    for where, values in zip((_LIPS, _EYE, MIRROR[_EYE], slice(468, 473), slice(473, 478)), fine, strict=True):
+    for where, values in zip((_LIPS, _EYE, MIRROR[_EYE], np.r_[468:473], np.r_[473:478]), fine, strict=True):
         points[where, :2] = values.reshape(-1, 2)
     points[468:473, 2], points[473:, 2] = points[_EYE[:16], 2].mean(), points[MIRROR[_EYE[:16]], 2].mean()
     if mirrored:

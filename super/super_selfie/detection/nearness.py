@@ -35,7 +35,7 @@ class Cues:
     head_width: float
 
     @classmethod
-    def of(cls, view: ScaledCopy, landmarks_px: Array) -> "Cues":
+    def of(cls, view: ScaledCopy, landmarks_px: Array) -> Cues:
         return cls(shape_per_m(landmarks_px), head_width(view, landmarks_px))
 
     def likelihood(self, nearness_per_m: Array) -> Array:

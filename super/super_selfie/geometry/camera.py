@@ -28,7 +28,7 @@ class Camera:
     height: int
 
     @classmethod
-    def of_lens(cls, focal_mm: float, width: int, height: int) -> "Camera":
+    def of_lens(cls, focal_mm: float, width: int, height: int) -> Camera:
         """The camera of an uncropped photo taken at a 35 mm equivalent focal length."""
         focal_px = focal_mm / FULL_FRAME_DIAGONAL_MM * hypot(width, height)
         return cls(focal_px, ((width - 1) / 2, (height - 1) / 2), width, height)
@@ -47,7 +47,7 @@ class Camera:
         rays = np.concatenate([slope, np.ones_like(slope[..., :1])], -1)
         return np.asarray(rays * np.asarray(depth_cm)[..., None])
 
-    def window(self, x: float, y: float, scale: float, width: int, height: int) -> "Camera":
+    def window(self, x: float, y: float, scale: float, width: int, height: int) -> Camera:
         """The same view in a picture that starts at pixel (x, y) and is magnified by `scale`."""
         cx, cy = self.centre_px
         centre_px = ((cx - x + 0.5) * scale - 0.5, (cy - y + 0.5) * scale - 0.5)

@@ -38,7 +38,7 @@ class HeadModel:
     landmark_error_cm: Array
 
     @classmethod
-    def of(cls, baked: Mapping[str, Array]) -> "HeadModel":
+    def of(cls, baked: Mapping[str, Array]) -> HeadModel:
         count = len(baked["mean_cm"])
         matrices = {}
         for name in ("earless", "subdivision"):

@@ -52,7 +52,7 @@ def plan_plate(rgb: Array, matte: Array, calm: Array, eye_px: float) -> PlatePla
     cover = (1 - (margins - 1) / _FEATHER).clip(0, 1)
     cover = np.rint(255 * cover).astype(np.uint8)
 
-    scale = min(1, np.clip(_EYE_PX / eye_px, *np.sqrt(np.divide(_HOLE_AREA_PX, max(1, np.count_nonzero(cover))))))
+    scale = min(1, np.clip(_EYE_PX / eye_px, *np.sqrt(np.divide(_HOLE_AREA_PX, max(1, cv2.countNonZero(cover))))))
     size = max(1, round(matte.shape[1] * scale)), max(1, round(matte.shape[0] * scale))
     # The feather's outer half is as good as clean, and tells the patches what to continue.
     hole = rescale(cover, *size) > 100

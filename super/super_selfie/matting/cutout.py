@@ -23,7 +23,7 @@ class Foreground:
     plan: PlatePlan
 
     @classmethod
-    def of(cls, separations: Sequence[Separation]) -> "Foreground":
+    def of(cls, separations: Sequence[Separation]) -> Foreground:
         finest = max(separations, key=lambda one: one.matte.size)
         size = finest.matte.shape[::-1]
         matte = np.max([rescale(one.matte, *size) for one in separations], 0)

@@ -28,7 +28,7 @@ def own_part(rgb: Array, everybody: Array, outlines: list[Array], index: int, gu
         return region
     own_face, rival_faces = faces[index], np.any([faces[n] for n in rivals], 0)
     # Positive where the chosen person is the likelier owner by place alone.
-    nearer = np.min([_remoteness(region.shape, outlines[n]) for n in rivals], 0) - _remoteness(
+    nearer: Array = np.min([_remoteness(region.shape, outlines[n]) for n in rivals], 0) - _remoteness(
         region.shape, outlines[index]
     )
     spines = [_spine(region.shape, outline) & region for outline in outlines]

@@ -46,7 +46,7 @@ def beard(crop: WorkingCrop, head: Array) -> Array:
     found[at] = labels & 1
     whole = blur(found | head, 0.7 * PX_PER_CM) > 0.42
     whole |= dilate(whole & ~dilate(head, 0.5 * PX_PER_CM), 0.4 * PX_PER_CM)  # its thin ends
-    _, pieces = cv2.connectedComponents(whole.astype(np.uint8))
+    pieces: Array = cv2.connectedComponents(whole.astype(np.uint8))[1]
     found = (pieces == np.bincount(pieces[chin]).argmax()) & whole & zone & ~head
     # The chin's shadow is dark too, but it is smooth, and not black.
     core = dilate(found, -0.4 * PX_PER_CM)

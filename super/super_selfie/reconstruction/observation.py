@@ -20,7 +20,7 @@ class Observation:
     lens: Lens
 
     @classmethod
-    def of(cls, scene: Scene, index: int, lens: Lens, matte: bool = True) -> "Observation":
+    def of(cls, scene: Scene, index: int, lens: Lens, matte: bool = True) -> Observation:
         crop = scene.crop(index, matte)
         camera = crop.camera(lens.camera(scene.photo.width, scene.photo.height))
         return cls(scene, index, Shot(crop, camera, lens.distance_cm if index == lens.face else None), lens)

@@ -24,7 +24,7 @@ class Proportions:
     long_face: float
 
     @classmethod
-    def of(cls, landmarks_px: Array) -> "Proportions":
+    def of(cls, landmarks_px: Array) -> Proportions:
         points = as_complex(landmarks_px)
         left, right = points[anatomy.LEFT_EYE].mean(), points[anatomy.RIGHT_EYE].mean()
         points = (points - left) / (right - left)

@@ -29,7 +29,7 @@ class Proxy:
     ears: Array
     ears_in_view: Array
 
-    def with_depth(self, depth_cm: Array) -> "Proxy":
+    def with_depth(self, depth_cm: Array) -> Proxy:
         change_cm = (depth_cm - self.depth_cm).clip(-REACH_CM, REACH_CM)
         return replace(
             self, depth_cm=self.depth_cm + self.head * push_pull(change_cm, self.head & np.isfinite(change_cm))

@@ -30,7 +30,7 @@ class View:
     @classmethod
     def of(
         cls, scene: Scene, index: int, crop: WorkingCrop, fit: Fit, camera: Camera, depth_cm: Array | None = None
-    ) -> "View":
+    ) -> View:
         """An engine's own `depth_cm` over the crop, where it is not NaN, replaces that of the fitted head."""
         proxy = draw_proxy(crop, fit) if depth_cm is None else draw_proxy(crop, fit).with_depth(depth_cm)
         regions = find_regions(crop, fit, proxy, scene.separation(index).accessories)

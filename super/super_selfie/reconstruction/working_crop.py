@@ -32,7 +32,7 @@ class WorkingCrop:
     landmarks_px: Array
 
     @classmethod
-    def of(cls, photo: Photo, landmarks_px: Array, matte: Array) -> "WorkingCrop":
+    def of(cls, photo: Photo, landmarks_px: Array, matte: Array) -> WorkingCrop:
         """`matte` covers the whole frame at any size; the landmarks are in the photo's pixels."""
         scale = PX_PER_CM * EYE_SPACING_CM / eye_spacing_px(landmarks_px)
         per_px = np.array([matte.shape[1] / photo.width, matte.shape[0] / photo.height])

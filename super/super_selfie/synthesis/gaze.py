@@ -36,7 +36,7 @@ class Flow:
         half_px = self.step_px * NODES / 2
         return np.asarray((abs(points_px - self.corner_px - half_px) < 1.2 * half_px).all(1))
 
-    def scaled(self, scale: Array) -> "Flow":
+    def scaled(self, scale: Array) -> Flow:
         """The same in a picture of another size."""
         offsets_px = (self.offsets_px * scale).astype(np.float32)
         return Flow((self.corner_px + 0.5) * scale - 0.5, self.step_px * scale.mean(), offsets_px)

@@ -24,7 +24,7 @@ class Patch:
     alpha: Array
     still: Array
 
-    def cut(self, box: Box) -> "Patch":
+    def cut(self, box: Box) -> Patch:
         return Patch(*(np.ascontiguousarray(one[box.slices]) for one in (self.colour, self.alpha, self.still)))
 
 
@@ -57,7 +57,7 @@ class _Lookup:
         return bool(self.still.all())
 
     @classmethod
-    def of(cls, offsets_px: Array, tile: Box) -> "_Lookup":
+    def of(cls, offsets_px: Array, tile: Box) -> _Lookup:
         return cls(tile, *_fixed_point(offsets_px, tile.x, tile.y))
 
     def read(self, image: Array, method: int = cv2.INTER_LINEAR) -> Array:

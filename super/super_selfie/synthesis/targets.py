@@ -84,5 +84,6 @@ def framed(mesh: WarpMesh, member: Member, motion: Motion) -> Motion:
 
 def _area_and_centre_px(corners_px: Array) -> tuple[float, Array]:
     first, second, third = corners_px.transpose(1, 0, 2)
-    areas = np.cross(second - first, third - first)
+    along, across = second - first, third - first
+    areas = along[:, 0] * across[:, 1] - along[:, 1] * across[:, 0]
     return float(areas.sum()), np.einsum("n,nk->k", areas, first + second + third) / (3 * areas.sum())

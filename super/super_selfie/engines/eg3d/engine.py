@@ -42,7 +42,7 @@ def invert(
     distance_known: bool,
     steps: int,
     progress: Progress,
-) -> "GeneratedHead":
+) -> GeneratedHead:
     """Fit the generator to an upright face, from MediaPipe's (478, 3) landmarks and a first camera and pose."""
     if problem := status.missing():
         raise SelfieError(problem)

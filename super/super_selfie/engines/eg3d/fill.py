@@ -25,7 +25,7 @@ QUICK_PX, FULL_PX = 160, 512
 NODES = 129  # along each side of its mesh
 
 
-def generated_depth_cm(generated: "GeneratedHead", crop: WorkingCrop, pose: Pose) -> Array:
+def generated_depth_cm(generated: GeneratedHead, crop: WorkingCrop, pose: Pose) -> Array:
     """The head's depth over the crop, measured like `pose`'s; NaN where the generator drew no head."""
     view = generated.view(crop.camera(generated.camera), generated.pose, quick=True)
     return np.where(view.alpha > 0.5, view.depth_cm + pose.eyes_cm[2] - generated.pose.eyes_cm[2], np.nan)
@@ -35,12 +35,12 @@ def generated_depth_cm(generated: "GeneratedHead", crop: WorkingCrop, pose: Pose
 class GeneratedFill:
     """to_work: (7, C), takes `_terms` of an sRGB colour to the photo's work pixels."""
 
-    head: "GeneratedHead"
+    head: GeneratedHead
     view: View
     to_work: Array
 
     @classmethod
-    def of(cls, head: "GeneratedHead", view: View) -> "GeneratedFill":
+    def of(cls, head: GeneratedHead, view: View) -> GeneratedFill:
         terms, pixels = _terms(view.crop.rgb.reshape(-1, 3) / 255), view.pixels.reshape(-1, view.pixels.shape[2])
         return cls(head, view, np.linalg.lstsq(terms, pixels, rcond=1e-4)[0])
 

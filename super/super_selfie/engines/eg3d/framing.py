@@ -44,16 +44,16 @@ class Crop:
     side_px: float
 
     @classmethod
-    def of_landmarks(cls, landmarks_px: Array) -> "Crop":
+    def of_landmarks(cls, landmarks_px: Array) -> Crop:
         return cls._aligned(landmarks_px[_FIVE_LANDMARKS, :2].mean(1))
 
     @classmethod
-    def of_head(cls, camera: Camera, pose: Pose, cm_per_unit: float) -> "Crop":
+    def of_head(cls, camera: Camera, pose: Pose, cm_per_unit: float) -> Crop:
         """The crop that the generator's head would get in this view."""
         return cls._aligned(camera.project(pose.to_camera((_FIVE_WORLD - _EYES_WORLD) @ _HEAD_TO_WORLD * cm_per_unit)))
 
     @classmethod
-    def _aligned(cls, five_px: Array) -> "Crop":
+    def _aligned(cls, five_px: Array) -> Crop:
         affine = np.linalg.lstsq(np.column_stack([_FIVE_TEMPLATE, np.ones(5)]), five_px, rcond=None)[0]
         side_px = float(np.linalg.norm(affine[:3], axis=0).mean()) * _CROP_SIDE_DM
         x, y = affine[3] + 0.5 - side_px / 2
@@ -109,7 +109,7 @@ class CropCamera:
     cm_per_unit: Tensor
 
     @classmethod
-    def of(cls, camera: Camera, pose: Pose, cm_per_unit: float = CM_PER_UNIT) -> "CropCamera":
+    def of(cls, camera: Camera, pose: Pose, cm_per_unit: float = CM_PER_UNIT) -> CropCamera:
         parts = (camera.focal_px, pose.rotation, pose.eyes_cm, cm_per_unit)
         return cls(camera, *(torch.tensor(np.array(part, np.float64)) for part in parts))
 
@@ -117,7 +117,7 @@ class CropCamera:
         pose = Pose(self.rotation.detach().numpy(), self.eyes_cm.detach().numpy())
         return replace(self.camera, focal_px=self.focal_px.item()), pose, self.cm_per_unit.item()
 
-    def moved(self, turn_rad: Tensor, shift_cm: Tensor, log_depth: Tensor, log_size: Tensor) -> "CropCamera":
+    def moved(self, turn_rad: Tensor, shift_cm: Tensor, log_depth: Tensor, log_size: Tensor) -> CropCamera:
         """Turn the head about its eyes, slide it across the picture, move the camera along its axis, resize the head.
 
         The focal length follows the depth of the eyes, so that depth changes the perspective and nothing else: the

@@ -59,7 +59,7 @@ class GeneratedHead:
         distance_known: bool,
         steps: int,
         progress: Progress,
-    ) -> "GeneratedHead":
+    ) -> GeneratedHead:
         with memory.enough():
             paths = status.checkpoints()
             generator = _load_generator(paths[0], paths[0].stat().st_mtime_ns)

@@ -34,7 +34,7 @@ def checkpoints() -> list[Path]:
 
 def missing() -> str | None:
     """Why the engine cannot run and what to do about it, or None when it can."""
-    if not all(map(find_spec, ("torch", "safetensors", "huggingface_hub"))):
+    if not all(map(find_spec, ("torch", "onnx", "safetensors", "huggingface_hub"))):
         return "The eg3d engine needs PyTorch; add it with `python3 install --eg3d`."
     if not checkpoints():
         return f"The eg3d engine needs a checkpoint in {models_folder()}; `super-selfie models` says where to get one."

@@ -40,5 +40,5 @@ class _Convolution(torch.autograd.Function):
 def convolve(image: Tensor, kernel: Tensor, bias: Tensor) -> Tensor:
     """`conv2d` with a frozen 3 x 3 kernel and a padding of 1, on any device."""
     if pays(image):
-        return _Convolution.apply(image, kernel, bias)  # type: ignore[no-any-return, no-untyped-call]
+        return _Convolution.apply(image, kernel, bias)  # type: ignore[no-any-return]
     return functional.conv2d(image, kernel, bias, padding=1)

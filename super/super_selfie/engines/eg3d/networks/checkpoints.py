@@ -5,8 +5,9 @@ import pickle
 from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
 from torch import Tensor
@@ -79,9 +80,15 @@ def _persistent_module(record: dict[str, Any]) -> _Inert:
     return module
 
 
-def _storage(data: bytes) -> Tensor:
-    storage = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
-    return torch.empty(0, dtype=storage.dtype).set_(storage._untyped_storage)
+def _storage(path: Path, data: bytes) -> Tensor:
+    """One storage in the format from before PyTorch 1.6, which `torch.load` no longer reads as plain data.
+
+    Five pickles, of which the fourth refers to the storage, are followed by its length and its values.
+    """
+    file = io.BytesIO(data)
+    _, _, _, (_, dtype, *_), _ = (_DataUnpickler(file, path).load() for _ in range(5))
+    count = int.from_bytes(file.read(8), "little")
+    return torch.frombuffer(bytearray(file.read()), dtype=dtype, count=count) if count else torch.empty(0, dtype=dtype)
 
 
 def _tensor(storage: Tensor, offset: int, size: tuple[int, ...], stride: tuple[int, ...], *_: object) -> Tensor:
@@ -94,11 +101,14 @@ _STAND_INS = {
     "numpy._core.multiarray.scalar": _Inert,
     "numpy.core.multiarray.scalar": _Inert,
     "numpy.dtype": _Inert,
+    "torch.DoubleStorage": torch.float64,
+    "torch.FloatStorage": torch.float32,
+    "torch.HalfStorage": torch.float16,
+    "torch.LongStorage": torch.int64,
     "torch._utils._rebuild_parameter": lambda tensor, *_: tensor,
     "torch._utils._rebuild_tensor_v2": _tensor,
     "torch.nn.modules.activation.Softplus": _Inert,
     "torch.nn.modules.container.Sequential": _Inert,
-    "torch.storage._load_from_bytes": _storage,
     "torch_utils.persistence._reconstruct_persistent_obj": _persistent_module,
     "training.triplane.OSGDecoder": _Inert,
     "training.volumetric_rendering.ray_marcher.MipRayMarcher2": _Inert,
@@ -108,18 +118,23 @@ _STAND_INS = {
 
 
 class _DataUnpickler(pickle.Unpickler):
-    def __init__(self, file: io.BufferedReader, path: Path) -> None:
+    def __init__(self, file: BinaryIO, path: Path) -> None:
         super().__init__(file)
         self._path = path
 
     def find_class(self, module: str, name: str) -> Any:
         wanted = f"{module}.{name}"
+        if wanted == "torch.storage._load_from_bytes":
+            return partial(_storage, self._path)
         if wanted not in _STAND_INS:
             raise SelfieError(
                 f"{self._path} asks to run {wanted[:80]!r}, which no published checkpoint does; "
                 "delete it and download the original (`super-selfie models` says where)."
             )
         return _STAND_INS[wanted]
+
+    def persistent_load(self, reference: Any) -> Any:
+        return reference
 
 
 def _tensors(module: _Inert, prefix: str) -> Iterator[tuple[str, Tensor]]:

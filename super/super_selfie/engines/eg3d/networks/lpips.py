@@ -4,6 +4,7 @@ from pathlib import Path
 
 import torch
 from safetensors import SafetensorError, safe_open
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 
@@ -32,8 +33,8 @@ class Lpips:
                 ]
         except SafetensorError as error:
             raise SelfieError(f"{path.resolve()} is damaged; delete it and it will be downloaded again.") from error
-        linear = torch.load(Path(__file__).with_name("lpips_vgg.pth"), map_location=device, weights_only=True)
-        self._channel_weights = [linear[f"lin{n}.model.1.weight"].flatten() for n in range(len(_STAGES))]
+        linear = load_file(Path(__file__).with_name("lpips_vgg.safetensors"))
+        self._channel_weights = [linear[f"lin{n}.model.1.weight"].flatten().to(device) for n in range(len(_STAGES))]
         self._mean, self._spread = torch.tensor([[-0.030, -0.088, -0.188], [0.458, 0.448, 0.450]], device=device)
 
     def features(self, image: Tensor) -> list[Tensor]:

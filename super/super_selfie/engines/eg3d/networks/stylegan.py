@@ -46,7 +46,7 @@ class StyledConvolution:
         styles = self._affine(w)
         gains = GAIN * (self._energy @ styles.square() + 1e-8).rsqrt()
         if winograd.pays(x):
-            return FusedLayer.apply(x, styles, gains, self._phases, self._bias, self._noise, self._limit)  # type: ignore[no-any-return, no-untyped-call]
+            return FusedLayer.apply(x, styles, gains, self._phases, self._bias, self._noise, self._limit)  # type: ignore[no-any-return]
         return self.plain(x, styles, gains)
 
     def plain(self, x: Tensor, styles: Tensor, gains: Tensor) -> Tensor:

@@ -34,7 +34,7 @@ class Rays:
     length: Tensor
 
     @classmethod
-    def of_label(cls, label: Tensor, side: int, start: Tensor, end: Tensor) -> "Rays":
+    def of_label(cls, label: Tensor, side: int, start: Tensor, end: Tensor) -> Rays:
         to_world = label[:12].view(3, 4)
         focal_x, skew, centre_x, _, focal_y, centre_y = label[16:22]
         centres = (torch.arange(side, device=label.device) + 0.5) / side
@@ -93,7 +93,7 @@ class Decoder:
 
     def _fused(self, planes: Tensor, points: Tensor) -> tuple[Tensor, Tensor]:
         layers = (self._first.weight, self._first.bias, self._second.weight.roll(-1, 0), self._second.bias.roll(-1))
-        return FusedDecoder.apply(planes, points, *layers)  # type: ignore[no-any-return, no-untyped-call]
+        return FusedDecoder.apply(planes, points, *layers)  # type: ignore[no-any-return]
 
 
 def render(decoder: Decoder, planes: Tensor, rays: Rays, sampling: Sampling) -> RawView:
@@ -122,7 +122,7 @@ def render(decoder: Decoder, planes: Tensor, rays: Rays, sampling: Sampling) -> 
 
 def _weighted_sum(weights: Tensor, values: Tensor) -> Tensor:
     if values.is_cpu:
-        return WeightedSum.apply(weights, values)  # type: ignore[no-any-return, no-untyped-call]
+        return WeightedSum.apply(weights, values)  # type: ignore[no-any-return]
     return (weights[..., None] * values).sum(1)
 
 

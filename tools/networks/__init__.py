@@ -1,0 +1,1 @@
+"""Converts MediaPipe's models from TFLite to ONNX."""
