@@ -1,10 +1,10 @@
 """What the installer decides before it downloads anything. `.ci/run` runs a whole install."""
 
 import os
-import re
 import runpy
 import subprocess
 import sys
+import tomllib
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -64,9 +64,9 @@ def test_uninstalling_nothing_is_fine(install):
     assert done.returncode == 0 and "not installed" in done.stdout and not log
 
 
-def test_the_installer_asks_for_the_pythons_that_the_project_supports():
-    (pythons,) = re.findall(r'requires-python = (".*")', (ROOT / "pyproject.toml").read_text())
-    assert f"PYTHONS = {pythons}" in (ROOT / "install" / "environments.py").read_text()
+def test_the_installer_asks_for_a_python_that_the_project_supports(environments):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert project["requires-python"] == f">={environments['PYTHON']}"
 
 
 def test_flatpaks_gimp_gets_a_python_that_its_sandbox_shows(install, tmp_path):
