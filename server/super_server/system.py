@@ -4,13 +4,9 @@ import ctypes
 import sys
 
 WINDOWS_PARTS = {
-    ("msvcp140.dll", "vcruntime140_1.dll", "concrt140.dll"): (
+    ("msvcp140.dll", "vcruntime140_1.dll"): (
         "the Visual C++ runtime",
         "install it from https://aka.ms/vs/17/release/vc_redist.x64.exe",
-    ),
-    ("mfplat.dll", "mf.dll", "mfreadwrite.dll"): (
-        "Media Foundation, as its N editions do",
-        "add the Media Feature Pack under Settings > Optional features, and restart",
     ),
 }
 

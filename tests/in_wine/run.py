@@ -64,8 +64,6 @@ expect("now seen from 150 cm", [COMMAND, "undistort", "é.jpg", "-o", "out", "--
 (PHOTOS / "other.jpg").write_bytes((PHOTOS / "é.jpg").read_bytes() + b"another")  # an exact copy may be replaced
 expect("--overwrite", [COMMAND, "undistort", "é.jpg", "-o", "OTHER.JPG"], 1)
 
-with without("mfplat"):
-    expect("Media Feature Pack", [COMMAND, "inspect", "é.jpg"], 1)
 with without("msvcp140"):
     expect("Visual C++", [COMMAND, "inspect", "é.jpg"], 1)
     expect("vc_redist", [COMMAND, "doctor"], 1)
