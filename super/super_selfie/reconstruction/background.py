@@ -25,38 +25,41 @@ def drag(rgb: Array, away_cm: Array, attached: Array, doubted: Array, px_per_cm:
     """(h, w, 3): the share of a motion along x, and along y, that the background takes; then 1 near marks that may
     belong to the person, and so are worth pushing.
 
-    `away_cm` is (h, w), the distance from the people. A line holds back only what would move it across itself, and
-    nothing where `attached` is 1. Only a level or upright one holds back locks of hair, or what is `doubted`.
+    `away_cm` is (h, w), the distance from the people. A line holds back only what would move it across itself. Only a
+    long, strong one holds back what is `attached`, and only a level or upright one locks of hair or what is `doubted`.
     """
     off_locks_cm = signed_distance_px(_locks(rgb, away_cm, px_per_cm)) / px_per_cm
     grey, clear = cv2.cvtColor(rgb, cv2.COLOR_RGB2GRAY), ((away_cm > 0.3) & (off_locks_cm > 0.6))[..., None]
     fine, broad = (gradient(blur(one, 0.6)) * clear for one in (grey, cv2.medianBlur(grey, 5)))
     fine -= blur(fine.clip(-1.5, 1.5), 1.5 * px_per_cm) * clear  # shading is no line
-    held, level = _background_lines(fine, broad, away_cm, px_per_cm)
-    *free, off_level = (smoothstep(signed_distance_px(lines) / px_per_cm, *LINE_MARGIN_CM) for lines in (*held, level))
+    held, level, ruled = _background_lines(fine, broad, away_cm, px_per_cm)
+
+    def off(lines: Array) -> Array:
+        return np.dstack([smoothstep(signed_distance_px(one) / px_per_cm, *LINE_MARGIN_CM) for one in lines])
+
     doubted = blur(doubted * (away_cm < REACH_CM), px_per_cm) > DOUBTED_SHARE
-    off_missed_cm = np.minimum(off_locks_cm, signed_distance_px(doubted) / px_per_cm)
-    attached = np.maximum(attached, smoothstep(off_missed_cm, 2.5, 0.7) * off_level)
-    shares = blur(np.maximum(np.dstack(free), attached[..., None]), 0.4 * px_per_cm)
+    missed = smoothstep(np.minimum(off_locks_cm, signed_distance_px(doubted) / px_per_cm), 2.5, 0.7)
+    attached = np.maximum(attached[..., None] * off(ruled), missed[..., None] * off(level[None]))
+    shares = blur(np.maximum(off(held), attached), 0.4 * px_per_cm)
     marks = (np.hypot(*fine.T).T > MARK_CONTRAST) & (away_cm < REACH_CM) & ~dilate(held.any(0), 2)
     loose = smoothstep(blur(dilate(marks, 1.5 * px_per_cm), px_per_cm), 0.1, 0.7)
-    return np.dstack([shares * smoothstep(away_cm, REACH_CM, 0.8)[..., None], np.maximum(loose, attached)]).astype(
-        np.float32
-    )
+    return np.dstack(
+        [shares * smoothstep(away_cm, REACH_CM, 0.8)[..., None], np.maximum(loose, attached.max(2))]
+    ).astype(np.float32)
 
 
-def _background_lines(fine: Array, broad: Array, away_cm: Array, px_per_cm: float) -> tuple[Array, Array]:
-    """From the slopes of the picture, and of the picture without thin marks: its lines as in `_lines`, and (h, w) the
-    strong ones that are level or upright.
+def _background_lines(fine: Array, broad: Array, away_cm: Array, px_per_cm: float) -> tuple[Array, Array, Array]:
+    """From the slopes of the picture, and of the picture without thin marks: its lines as in `_lines`; (h, w) the
+    strong ones that are level or upright; and, as in `_lines` again, those that are both long and strong.
 
     The background's lines run on. Those that end near the person are hair or headphones that the matte missed.
     """
     level, long = _lines(fine, px_per_cm, *SHORT_LINE, 2), _lines(fine, px_per_cm, *LONG_LINE, 32)
     held = level | long | _lines(broad, px_per_cm, *SHORT_LINE, 16)
     leaving = frame_edge(away_cm.shape) & (long | level).any(0)
-    ruled = _lines(fine, px_per_cm, LONG_LINE[0], SHORT_LINE[1], 32).any(0)  # no hair is so straight and so strong
-    held &= touching(dilate(held.any(0), 1), (away_cm > OWN_CM) | leaving | ruled)
-    return held, (held & level).any(0)
+    ruled = _lines(fine, px_per_cm, LONG_LINE[0], SHORT_LINE[1], 32)  # no hair is so straight and so strong
+    held &= touching(dilate(held.any(0), 1), (away_cm > OWN_CM) | leaving | ruled.any(0))
+    return held, (held & level).any(0), ruled
 
 
 def _locks(rgb: Array, away_cm: Array, px_per_cm: float) -> Array:

@@ -42,7 +42,7 @@ class Relief:
     glasses_cm: float = 0.5
 
     # Down, the face from the hairline to the mouth shrinks as one.
-    forehead_cm: tuple[Row, Row] = ((-7, -3), (2.0, 1.5))  # by height; a hairline that rose would seem to recede
+    forehead_cm: tuple[Row, Row] = ((-7, -3), (1.3, 1.4))  # by height; a hairline that rose would seem to recede
     mouth_cm: Span = (1.6, 2.3)
     nose_length: float = 0.4  # the share of its depth before the mouth
     chin: Span = (0.2, 0.7)  # the share of the mouth's rise; with too little the chin looks long, with too much squat
