@@ -139,6 +139,14 @@ def test_a_tapered_jaw_widens_more_than_a_broad_one(bare, monkeypatch):
     assert jaw(1) > jaw(0) + 0.03
 
 
+def test_a_sliver_before_lines_is_stretched_shut_and_a_wide_gap_is_filled(bare):
+    y, x = np.indices(bare.shape[:2])
+    grid = np.where((x % 40 < 4) | (y % 40 < 4), 30, 200)[..., None] * np.array([0.2, 1.0, 0.3])
+    portrait = analyse(Photo(on_backdrop(analyse(Photo(bare)), grid)))
+    narrow, wide = ((render(portrait, Edit(roll_deg=deg)).mask < 128).sum() for deg in (1.5, 15))
+    assert narrow < 0.005 * wide
+
+
 def test_a_door_that_is_half_taken_for_a_person_stays_straight(shared):
     photo = Photo(display(read_photo(shared / "data/selfies/15cm.jpg").photo, 1000))
     picture = render(analyse(photo, from_cm=22), Edit.undistort()).picture

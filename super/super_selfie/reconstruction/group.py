@@ -49,13 +49,15 @@ class Member:
 class Group:
     """At the N vertices:
 
-    outward: (N, 2) the way out of the people. drag: (N, 3), see `drag`. pinned: (N,) boolean; the user keeps it still.
+    outward: (N, 2) the way out of the people. off_people_cm: (N,) the distance from them, negative on them.
+    drag: (N, 3), see `drag`. pinned: (N,) boolean; the user keeps it still.
     order_cm: (N,) the depth at which it is drawn. The clear skirt is far back, so that it never hides anyone.
     """
 
     mesh: WarpMesh
     members: tuple[Member, ...]
     outward: Array
+    off_people_cm: Array
     drag: Array
     pinned: Array
     order_cm: Array
@@ -120,6 +122,7 @@ def lay_group(views: Sequence[View], keep_still: Array | None = None, held_to_fr
         assemble(grid, material, limits_px, px_per_cm),
         members,
         outward=outward,
+        off_people_cm=off_people_cm,
         drag=dragged,
         pinned=pinned,
         order_cm=depth_cm + 100 * (off_people_cm - 0.2).clip(0),

@@ -19,6 +19,8 @@ from .targets import moved_px, targets_px
 from .warp import solve_warp
 
 MOST_PUSH_CM, MOST_PULL_CM = 1.6, 2.6  # of the background
+# A fill as thin as a sliver looks ragged, so by a head the background is stretched instead, whatever its lines.
+SLIVER_CM, SLIVER_REACH_CM = (1.0, 0.5), (1.2, 0.1)
 OFF_FRAME = 0.4  # the most that it is pulled from the frame's edge, as a share of its distance
 RETREAT_CM = (0.2, 0.5)  # as the outline draws back this far, what it leaves behind is painted out
 # The photo gives way to another view where all three hold. Each pair is where that starts and where it is complete.
@@ -105,6 +107,10 @@ def _dragged_px(group: Group, moves_px: Array, photo: Photo) -> Array:
     push_cm = 0.1 + MOST_PUSH_CM * group.drag[:, 2:]
     most_px = (push_cm + (MOST_PULL_CM - push_cm) * smoothstep(inward_cm, 0.0, 0.3)) * group.mesh.px_per_cm
     dragged_px = moves_px * group.drag[:, :2] / (1 + (np.hypot(*moves_px.T)[:, None] / most_px) ** 4) ** 0.25
+    gap_px = ((dragged_px - moves_px) * group.outward).sum(1).clip(0)
+    gap_px *= smoothstep(gap_px / group.mesh.px_per_cm, *SLIVER_CM) * smoothstep(group.off_people_cm, *SLIVER_REACH_CM)
+    gap_px *= smoothstep(np.sum([one.head_share * one.ownership for one in group.members], 0), 0.5, 0.9)
+    dragged_px -= gap_px[:, None] * group.outward
     # The frame's edge stays covered.
     return np.asarray(
         dragged_px.clip(
