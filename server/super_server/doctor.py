@@ -14,7 +14,7 @@ from super_selfie.engines.eg3d import status
 
 from .plugin import ENTRY, NAME, NO_PROFILE, NO_PROFILE_CURE, plugin_files, plugin_folder
 from .profiles import FLATPAK_FOLDER, find_profiles
-from .system import missing_parts
+from .system import NO_RUNTIME, NO_RUNTIME_CURE, lacks_runtime
 
 REINSTALL = "Run `super-selfie install-plugin`, then restart GIMP."
 
@@ -28,8 +28,8 @@ class Finding:
 
 
 def examine(progress: Progress = silent) -> Iterator[Finding]:
-    if missing := missing_parts():
-        yield from (Finding(f"{cause}.", _sentence(cure)) for cause, cure in missing)
+    if lacks_runtime():
+        yield Finding(f"{NO_RUNTIME}.", _sentence(NO_RUNTIME_CURE))
         return
     profiles = find_profiles()
     if not profiles:

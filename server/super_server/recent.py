@@ -77,4 +77,4 @@ def _same(first: Photo, second: Photo) -> bool:
         return photo.focal_mm, photo.linear, photo.recorded_size, photo.pixels.shape, photo.pixels.dtype
 
     # Row by row, so that another frame of a burst is told apart at once.
-    return facts(first) == facts(second) and all(map(np.array_equal, first.pixels, second.pixels, strict=False))
+    return facts(first) == facts(second) and all(map(np.array_equal, first.pixels, second.pixels, strict=True))

@@ -1,28 +1,21 @@
-"""Parts of the operating system that our packages need, and that a user's may lack."""
+"""The one part of an operating system that our packages need and that a user's may lack: Visual C++'s runtime."""
 
 import ctypes
 import sys
 
-WINDOWS_PARTS = {
-    ("msvcp140.dll", "vcruntime140_1.dll"): (
-        "the Visual C++ runtime",
-        "install it from https://aka.ms/vs/17/release/vc_redist.x64.exe",
-    ),
-}
+RUNTIME_LIBRARIES = ("msvcp140.dll", "vcruntime140_1.dll")
+NO_RUNTIME = "Windows lacks the Visual C++ runtime"
+NO_RUNTIME_CURE = "install it from https://aka.ms/vs/17/release/vc_redist.x64.exe"
 
 
-def missing_parts() -> list[tuple[str, str]]:
-    """The cause and the cure for each. A package that meets one says only "DLL load failed"."""
-    return [
-        (f"Windows lacks {part}", cure)
-        for libraries, (part, cure) in WINDOWS_PARTS.items()
-        if sys.platform == "win32" and not all(map(_loads, libraries))
-    ]
+def lacks_runtime() -> bool:
+    """A package that meets this says only "DLL load failed"."""
+    return sys.platform == "win32" and not all(map(_loads, RUNTIME_LIBRARIES))
 
 
 def complaint() -> str:
-    """The same as sentences; empty when nothing is missing."""
-    return " ".join(f"{cause}; {cure}." for cause, cure in missing_parts())
+    """The cause and the cure as a sentence; empty when nothing is missing."""
+    return f"{NO_RUNTIME}; {NO_RUNTIME_CURE}." if lacks_runtime() else ""
 
 
 def _loads(library: str) -> bool:
